@@ -1,0 +1,33 @@
+"""Connectivity from neural recordings, by Advani and Ganguli's optimal M-estimator."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, because every workflow job pays for what this file imports.
+_HOMES = {
+    "Gaussian": "theory",
+    "GaussianMixture": "theory",
+    "Laplace": "theory",
+    "StudentT": "theory",
+    "optimal_loss": "theory",
+    "optimal_regularizer": "theory",
+    "solve_scalars": "theory",
+    "OptimalRegressor": "estimator",
+    "Recording": "recordings.recording",
+    "read_nwb": "recordings.nwb",
+    "analyse": "analyses.notebook",
+    "compare": "analyses.notebook",
+    "evaluate": "analyses.notebook",
+    "edge_table": "analyses.exports",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'smoothbayes' has no attribute {name!r}")
+    return getattr(import_module(f"smoothbayes.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

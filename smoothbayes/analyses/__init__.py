@@ -1,0 +1,1 @@
+"""A Recording and settings in, a labelled Dataset out."""

@@ -1,0 +1,1 @@
+"""The spectrum, the deconvolution and the iteration. Arrays only."""

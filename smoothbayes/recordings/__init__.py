@@ -1,0 +1,1 @@
+"""NWB and DANDI in, a Recording out."""

@@ -1,0 +1,72 @@
+"""Settings of the analyses that regress each neuron on the others."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from smoothbayes.settings.base import Section
+from smoothbayes.settings.samples import Binning, Epochs, TrialWindow
+
+
+class Comparison(Section):
+    """Two epochs or conditions whose weights are compared."""
+
+    first: Epochs
+    """The reference time."""
+    second: Epochs
+    """The time that is compared with it. Differences are second minus first."""
+
+
+class Inference(Section):
+    """How the noise and the prior are learned."""
+
+    noise: Literal["auto", "gaussian", "learned"] = "auto"
+    """The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are Poisson."""
+    shared_modes: Literal["auto", "none", "dominant"] = "auto"
+    """Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples."""
+    smoothing: Literal["design", "theory"] = "design"
+    """`design` refines the scalars for each weight; `theory` holds them at the closed form."""
+    dale: bool = True
+    """Learn a prior for excitatory sources and one for inhibitory sources."""
+    groups: list[str] = []
+    """Neuron columns such as `area`, or `distance`. Each group of pairs learns how dense it is."""
+    compare: Comparison | None = None
+    """Compare two epochs or conditions, as `{first: EPOCHS, second: EPOCHS}`."""
+
+
+class History(Binning):
+    """Samples that follow each other in time."""
+
+    history: int = Field(8, ge=0, le=1000)
+    """How many bins or frames of a neuron's own past are accounted for."""
+
+
+class LaggedSettings(Inference, History):
+    """Each neuron from everyone's recent past."""
+
+    kind: Literal["lagged"] = "lagged"
+    lags: int = Field(1, ge=1, le=200)
+    """How many past bins or frames of the other neurons are used."""
+    basis: int | None = Field(None, ge=1)
+    """Span the lags with this many smooth functions. The default is one for each lag."""
+
+    @model_validator(mode="after")
+    def _basis_fits_lags(self) -> Self:
+        if self.basis and self.basis > self.lags:
+            raise ValueError(f"basis ({self.basis}) must not exceed lags ({self.lags})")
+        return self
+
+
+class SimultaneousSettings(Inference, History):
+    """Each neuron from the others in the same bin or frame."""
+
+    kind: Literal["simultaneous"] = "simultaneous"
+
+
+class TrialsSettings(Inference, TrialWindow):
+    """Each neuron from the others in the same trial."""
+
+    kind: Literal["trials"] = "trials"
+
+
+RegressionSettings = LaggedSettings | SimultaneousSettings | TrialsSettings
