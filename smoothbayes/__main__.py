@@ -1,0 +1,3 @@
+from smoothbayes.cli import main
+
+main()
