@@ -1,0 +1,130 @@
+"""Raw spike trains to a Recording: first the usable units, then the clock, then observed time."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from smoothbayes.errors import Refused
+from smoothbayes.recordings.cleaning.context import Tables, align_tables, chosen_time, tick_of
+from smoothbayes.recordings.cleaning.coverage import shared_time
+from smoothbayes.recordings.cleaning.invalid import invalid_times
+from smoothbayes.recordings.cleaning.reading import Reading
+from smoothbayes.recordings.cleaning.silence import infer_observed, reach_trial_bounds
+from smoothbayes.recordings.cleaning.spike_clock import (
+    check_against_trials,
+    check_clock,
+    clock_step,
+)
+from smoothbayes.recordings.cleaning.trains import Trains, tidy_trains
+from smoothbayes.recordings.intervals import contains, duration, intersect, subtract, union
+from smoothbayes.recordings.recording import Recording, Spikes
+
+LABEL_COLUMNS = r"(?i)quality|label|classification|^(cluster_?)?group$|^(unit|cluster)_?type$"
+
+
+@dataclass(frozen=True)
+class RawSpikes:
+    """`train` and `declared` give a row's spike times and its observation intervals, as stored."""
+
+    neurons: pd.DataFrame
+    sizes: np.ndarray
+    train: Callable[[int], np.ndarray]
+    declared: Callable[[int], np.ndarray] | None = None
+    probes: Collection[str] = ()
+
+
+def clean_spikes(reading: Reading, raw: RawSpikes, tables: Tables) -> Recording:
+    neurons = reading.filter(_without_noise(reading, raw.neurons))
+    sizes = pd.Series(raw.sizes, raw.neurons.index)[neurons.index]
+    trains = tidy_trains(reading, sizes, raw.train)
+    neurons = _with_enough(reading, neurons, trains.facts["count"].to_numpy(), "")
+
+    span = check_clock(reading, trains, neurons.index)
+    tables = align_tables(reading, tables, span)
+    check_against_trials(tables.get("trials"), *span)
+    pooled = trains.pooled(neurons.index)
+    resolution = clock_step(pooled)
+
+    spanned = np.array([[span[0], span[1] + (resolution or 1e-6)]])
+    coverage = _coverage(reading, raw, neurons, pooled, reach_trial_bounds(pooled, spanned, tables))
+    spoilt, by_probe, tables = invalid_times(reading, tables, raw.probes)
+    for probe, rows in by_probe.items():
+        on_probe = (neurons.filter(["probe", "probe_id"]).astype(str) == probe).any(axis=1)
+        for row in neurons.index[on_probe | ("probe" not in neurons)]:
+            coverage[row] = subtract(coverage[row], rows)
+    neurons, observed = shared_time(reading, neurons, coverage)
+    observed = chosen_time(reading, tables, subtract(observed, spoilt))
+    if reading.settings.observed == "auto":
+        observed = infer_observed(reading, pooled, observed, tables)
+        observed = observed[np.diff(observed)[:, 0] > max(2 * resolution, 1e-5)]  # lone spikes
+
+    neurons, times, offsets = _observed_spikes(reading, neurons, trains, observed)
+    return Recording(neurons, observed, Spikes(times, offsets, resolution), intervals=tables)
+
+
+def _without_noise(reading: Reading, neurons: pd.DataFrame) -> pd.DataFrame:
+    labels = [label.casefold() for label in reading.settings.drop_labels]
+    for column in neurons.filter(regex=LABEL_COLUMNS):
+        words = neurons[column].astype(str).str.strip().str.casefold()
+        reason = f"labelled as noise in {column} (read.drop_labels)"
+        neurons = reading.drop(neurons, words.isin(labels).to_numpy(), reason)
+    return neurons
+
+
+def _with_enough(
+    reading: Reading, neurons: pd.DataFrame, counts: np.ndarray, where: str
+) -> pd.DataFrame:
+    least = reading.settings.min_spikes
+    reason = f"fewer than {least} spikes{where} (read.min_spikes)"
+    neurons = reading.drop(neurons, counts < least, reason)
+    reading.need_two(neurons)
+    return neurons
+
+
+def _coverage(
+    reading: Reading, raw: RawSpikes, neurons: pd.DataFrame, pooled: np.ndarray, span: np.ndarray
+) -> dict[int, np.ndarray]:
+    """Each unit's observed time. A unit that declares none takes that of all the others."""
+    if raw.declared is None or reading.settings.observed not in ("auto", "declared"):
+        return dict.fromkeys(neurons.index, span)
+    distinct: dict[bytes, np.ndarray] = {}
+    declared, overlapping = {}, 0
+    for row in neurons.index:
+        rows = np.asarray(raw.declared(row), dtype=float)
+        merged = union(np.where(np.isinf(rows), span, rows))
+        declared[row] = distinct.setdefault(merged.tobytes(), merged)
+        overlapping += np.nansum(np.diff(rows).clip(0)) > duration(merged) + 1e-6
+    reading.note("merged intervals", "a unit's obs_intervals overlap", overlapping)
+    anyone = union(np.concatenate(list(distinct.values())))
+    if not len(anyone):
+        return dict.fromkeys(neurons.index, span)
+    tick = tick_of(reading, anyone, (span[0, 0], span[0, 1]))
+    if contains(anyone * tick, pooled).mean() < 0.05:
+        raise Refused(
+            "nearly all spikes lie outside the units' obs_intervals, so the two are not on one "
+            "clock; set read.observed to all, or to an interval table"
+        )
+    # Declared time can run far past the spikes, even to a stray 1e12.
+    near = span + np.array([-1, 1]) * duration(span)
+    scaled = {key: intersect((t if len(t) else anyone) * tick, near) for key, t in distinct.items()}
+    return {row: scaled[time.tobytes()] for row, time in declared.items()}
+
+
+def _observed_spikes(
+    reading: Reading, neurons: pd.DataFrame, trains: Trains, observed: np.ndarray
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    inside = {row: np.diff(np.searchsorted(trains[row], observed)).sum() for row in neurons.index}
+    counts = pd.Series(inside)
+    outside = (trains.facts["count"][neurons.index] - counts).sum()
+    reading.note("dropped spike times", "outside observed time", outside)
+    neurons = _with_enough(reading, neurons, counts.to_numpy(), " in observed time")
+    offsets = np.r_[0, np.cumsum(counts[neurons.index])]
+    times = reading.allocate((int(offsets[-1]),), np.float64)
+    for row, start, stop in zip(neurons.index, offsets[:-1], offsets[1:], strict=True):
+        train = trains[row]
+        times[start:stop] = (
+            train if len(train) == stop - start else train[contains(observed, train)]
+        )
+    return neurons, times, offsets

@@ -1,0 +1,91 @@
+"""An NWB file to a Recording."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from smoothbayes.errors import Skipped
+from smoothbayes.recordings.cleaning.reading import Reading, with_overrides
+from smoothbayes.recordings.cleaning.spikes import clean_spikes
+from smoothbayes.recordings.cleaning.traces import clean_traces
+from smoothbayes.recordings.names import listing
+from smoothbayes.recordings.nwb.contents import Contents, list_contents
+from smoothbayes.recordings.nwb.imaging import choose_series, raw_planes
+from smoothbayes.recordings.nwb.opening import Opened, open_nwb
+from smoothbayes.recordings.nwb.series import read_series
+from smoothbayes.recordings.nwb.tables import read_intervals
+from smoothbayes.recordings.nwb.units import choose_units, raw_spikes
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.settings.read import DandiSettings, ReadSettings
+
+
+def read_nwb(
+    source: str | os.PathLike[str],
+    settings: ReadSettings | None = None,
+    series: Iterable[str] = (),
+    dandi: DandiSettings | None = None,
+    **overrides: Any,
+) -> Recording:
+    """Read a file or an address. Raises Refused if it cannot be trusted, Skipped if it is bare.
+
+    `series` names the TimeSeries to load as covariates; small ones of a local file load anyway.
+    `dandi` resolves a source such as `dandi:000021/draft/sub-1/session.nwb`.
+    `overrides` are fields of ReadSettings, such as `time_unit="ms"`.
+    """
+    reading = Reading(with_overrides(settings, overrides))
+    series = [series] if isinstance(series, str) else list(series)
+    with open_nwb(source, dandi) as opened:
+        recording = read_opened(reading, opened, series)
+    for name in series:
+        recording.find_series(name)
+    return recording
+
+
+def read_opened(reading: Reading, opened: Opened, series: Iterable[str] = ()) -> Recording:
+    """The Recording, with its activity in arrays that `reading` allocated."""
+    contents = list_contents(opened.root)
+    recording, paths = _activity(reading, contents, opened.remote)
+    span = (recording.observed[0, 0], recording.observed[-1, 1])
+    loaded, faults = read_series(reading, contents, series, span, with_small=not opened.remote)
+    info = contents.session() | {
+        "modality": recording.modality,
+        "read": ", ".join(paths),
+        "tables": contents.table_paths,
+        "series": list(contents.series),
+        "series_faults": faults,
+    }
+    if opened.credit:
+        info["dandi"] = opened.credit
+    return replace(recording, series=loaded, repairs=tuple(reading.repairs), info=info)
+
+
+def _activity(reading: Reading, contents: Contents, remote: bool) -> tuple[Recording, list[str]]:
+    """Spikes if there are any to use, and otherwise traces."""
+    settings = reading.settings
+    table = None if settings.traces else choose_units(reading, contents)
+    if table is not None:
+        try:
+            raw = raw_spikes(reading, contents, table)
+            recording = clean_spikes(reading, raw, read_intervals(reading, contents))
+        except Skipped as error:
+            if settings.units or not contents.roi_series:
+                raise
+            reading.repairs.clear()
+            reading.note("passed over spikes", f"{table.path} has {error}")
+        else:
+            reason = f"and not the traces in {listing(contents.roi_series)} (read.traces)"
+            reading.note("chose spikes", reason, bool(contents.roi_series))
+            return recording, [table.path]
+    if not settings.traces and not contents.roi_series:
+        raise Skipped(_why_bare(contents))
+    planes = raw_planes(reading, contents, choose_series(reading, contents), remote)
+    recording = clean_traces(reading, planes, read_intervals(reading, contents))
+    return recording, [plane.name for plane in planes]
+
+
+def _why_bare(contents: Contents) -> str:
+    if contents.units:
+        return f"no neurons: there is no spike_times column in {listing(contents.units)}"
+    hint = "; if a TimeSeries holds traces, name it in read.traces" if contents.series else ""
+    return f"no neurons: the file has no Units table and no RoiResponseSeries{hint}"

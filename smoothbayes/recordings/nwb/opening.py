@@ -1,0 +1,117 @@
+"""Opening an NWB file, read-only, wherever it is kept."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+from hdmf.backends.warnings import BrokenLinkWarning
+from hdmf.build import BuildManager, TypeMap
+from pynwb import NWBHDF5IO
+
+from smoothbayes.errors import Refused
+from smoothbayes.recordings.addresses import is_dandiset, is_remote
+from smoothbayes.recordings.names import listing
+from smoothbayes.recordings.nwb.tree import Node, text
+from smoothbayes.settings.read import DandiSettings
+
+CHUNK_CACHE = 64 * 2**20  # units are read one by one, and many can share a compressed chunk
+
+
+@dataclass(frozen=True)
+class Opened:
+    root: Node
+    remote: bool = False
+    credit: dict[str, Any] = field(default_factory=dict)
+
+
+@contextmanager
+def open_nwb(
+    source: str | os.PathLike[str], dandi: DandiSettings | None = None
+) -> Iterator[Opened]:
+    source = os.path.expanduser(source)  # noqa: PTH111, Path would spoil an address
+    if is_dandiset(source):
+        source = _one_asset(source, dandi or DandiSettings())
+    with ExitStack() as stack:
+        if is_remote(source):
+            from smoothbayes.recordings.remote.stream import open_stream
+
+            stream, credit = stack.enter_context(open_stream(source))
+            yield Opened(_root(_hdf5(stream, stack)), True, credit)
+        elif Path(source).is_dir():
+            yield Opened(_root(_zarr(source, stack)))
+        else:
+            _check_file(Path(source))
+            yield Opened(_root(_hdf5(source, stack)))
+
+
+def _one_asset(source: str, dandi: DandiSettings) -> str:
+    from smoothbayes.recordings.remote.archive import find_assets
+
+    found = find_assets(source, dandi, None)
+    if len(found) != 1:
+        paths = listing(one.path.partition("/")[2] for one in found)
+        raise Refused(f"{source} has {len(found)} NWB assets; add the path of one: {paths}")
+    return found[0].source
+
+
+def _check_file(path: Path) -> None:
+    if not path.exists():
+        hint = "; it links to content that is not here" if path.is_symlink() else ""
+        raise Refused(f"there is no such file{hint}")
+    if not path.stat().st_size:
+        raise Refused("the file is empty; copy or download it again")
+
+
+def _hdf5(source: Any, stack: ExitStack) -> NWBHDF5IO:
+    try:
+        file = stack.enter_context(h5py.File(source, "r", locking=False, rdcc_nbytes=CHUNK_CACHE))
+    except OSError as error:
+        raise Refused(_why_unopened(error)) from None
+    version = file.attrs.get("nwb_version")
+    old = file.get("nwb_version", file.get("neurodata_version"))
+    if version is None and old is None:
+        raise Refused("this HDF5 file is not NWB: it has no nwb_version")
+    version = text(old[()] if version is None else version)
+    if version.removeprefix("NWB-").startswith("1"):
+        raise Refused(f"this is NWB 1 ({version}), another format; convert it to NWB 2")
+    # Builders need no type map, and loading the file's own can fail or cost megabytes.
+    return NWBHDF5IO(file=file, mode="r", manager=BuildManager(TypeMap()))
+
+
+def _why_unopened(error: OSError) -> str:
+    if "truncated file" in str(error):
+        return "the file is truncated; copy or download it again"
+    if "signature not found" in str(error):
+        return "this is not an HDF5 file, so not NWB; it may be a pointer or a web page"
+    if error.errno:
+        return f"the file cannot be opened: {os.strerror(error.errno)}"
+    return f"the file is damaged or still being written ({error})"
+
+
+def _zarr(source: str, stack: ExitStack) -> Any:
+    if not any(Path(source, marker).exists() for marker in (".zgroup", "zarr.json")):
+        raise Refused("this folder is not an NWB file stored as Zarr")
+    try:
+        from hdmf_zarr import NWBZarrIO
+    except ImportError:
+        raise Refused(
+            "NWB stored as Zarr needs the extra: pip install 'smoothbayes[zarr]', "
+            "on Python 3.12 or later"
+        ) from None
+    return stack.enter_context(NWBZarrIO(source, mode="r", load_namespaces=False))
+
+
+def _root(io: Any) -> Node:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            builder = io.read_builder()
+        except (OSError, KeyError, RuntimeError, ValueError) as error:
+            raise Refused(f"the file's structure is damaged ({error}); copy it again") from None
+    messages = [str(w.message) for w in caught if issubclass(w.category, BrokenLinkWarning)]
+    return Node(builder, "", frozenset(message.partition(" at /")[2] for message in messages))
