@@ -22,10 +22,18 @@ def thread_count() -> int:
     return min((library["num_threads"] for library in _blas().info()), default=1)
 
 
+def alone(function: Callable[[], Result]) -> Result:
+    """Run with BLAS on one thread, whose rounding does not depend on the machine's cores."""
+    with _blas().limit(limits=1):
+        return function()
+
+
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Each piece runs on one thread, BLAS included, so the thread count changes no result."""
     pieces, threads = list(items), thread_count()
     if threads == 1:
         return [function(piece) for piece in pieces]
+    if len(pieces) == 1:
+        return [alone(lambda: function(pieces[0]))]
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, pieces))

@@ -1,0 +1,155 @@
+"""The optimal M-estimator as a scikit-learn regressor."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from smoothbayes.inference.arrays import ArrayFit, fit_arrays
+from smoothbayes.inference.prior import logistic
+from smoothbayes.inference.signs import excitatory_probability
+from smoothbayes.theory import Distribution
+
+_OPTIONS = {
+    "noise": ("auto", "gaussian", "learned", "poisson"),
+    "prior": ("auto",),
+    "shared_modes": ("auto", "none", "dominant"),
+    "smoothing": ("design", "theory"),
+}
+
+
+class OptimalRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Linear regression with the loss and the regularizer that minimise the weights' error.
+
+    For each target it finds a stationary point of  sum rho(y - Xw) + sum sigma(w),  where rho and
+    sigma are Advani and Ganguli's smoothed forms of the noise and of the prior. Both distributions
+    are learned from all targets together, so fit many targets in one call.
+
+    Parameters
+    ----------
+    noise : "auto", "gaussian", "learned", "poisson" or a distribution
+        "auto" chooses between the next two on held-out samples. "poisson" uses a log link.
+    prior : "auto" or a distribution
+        Distributions are in the units of X and Y.
+    fit_intercept : bool
+    shared_modes : "auto", "none" or "dominant"
+        Whether the dominant modes of X get a Gaussian prior of their own.
+    smoothing : "design" or "theory"
+        "theory" holds a and q0 at their closed form, which assumes independent features.
+    dale : bool
+        Let each feature belong to a mostly positive or a mostly negative class.
+    random_state : int
+        Seeds the choice of the targets that the distributions are learned from.
+
+    Attributes
+    ----------
+    coef_, coef_std_ : (targets, features), or (features,) for a 1-D y
+        Each weight's posterior mean and standard deviation.
+    probability_, false_sign_rate_ : the same shape
+        The chance that a weight is large enough to tell from zero, and that its sign is not right.
+    intercept_, converged_ : (targets,), or a scalar for a 1-D y
+    excitatory_ : (features,)
+        The chance that a feature belongs to a class whose weights are mostly positive.
+    noise_, shared_modes_ : str
+        The choices made, and `held_out_loss_`, a dict of each candidate's score.
+    """
+
+    def __init__(
+        self,
+        noise: str | Distribution = "auto",
+        prior: str | Distribution = "auto",
+        fit_intercept: bool = True,
+        shared_modes: str = "auto",
+        smoothing: str = "design",
+        dale: bool = True,
+        random_state: int = 0,
+    ) -> None:
+        self.noise = noise
+        self.prior = prior
+        self.fit_intercept = fit_intercept
+        self.shared_modes = shared_modes
+        self.smoothing = smoothing
+        self.dale = dale
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` (targets, features) labels the weights. Each label learns how dense it is."""
+        self._check_options()
+        inputs, outputs = validate_data(
+            self,
+            X,
+            y,
+            dtype=[float, np.float32],
+            multi_output=True,
+            y_numeric=True,
+            ensure_min_samples=2,
+        )
+        if self.noise == "poisson" and (outputs < 0).any():
+            raise ValueError('noise="poisson" needs counts, but y has negative values')
+        self._rows = 0 if outputs.ndim == 1 else slice(None)
+        fit = fit_arrays(
+            inputs, outputs.reshape(len(inputs), -1), groups, **self.get_params(deep=False)
+        )
+        self._fit: ArrayFit = fit
+        self.coef_, self.coef_std_ = fit.coef[self._rows], fit.coef_std[self._rows]
+        self.intercept_ = fit.intercept[self._rows]
+        self.converged_ = fit.conclusion.estimates.converged[self._rows]
+        self.noise_, self.shared_modes_ = fit.pilot.noise, fit.pilot.shared_modes
+        self.held_out_loss_ = fit.pilot.held_out_loss
+        self.excitatory_ = excitatory_probability(fit.conclusion.prior)
+        if stuck := int((~fit.conclusion.estimates.converged).sum()):
+            message = (
+                f"{stuck} targets did not converge; see converged_. Their error bars are rough."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The expected y."""
+        check_is_fitted(self)
+        linear = validate_data(self, X, reset=False) @ self.coef_.T + self.intercept_
+        if self.noise_ == "poisson":
+            return np.exp(np.minimum(linear, self._fit.ceiling[self._rows]))
+        return linear
+
+    def coef_interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper ends of each weight's equal-tailed posterior interval."""
+        check_is_fitted(self)
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, not {level}")
+        lower, upper = (
+            (self._fit.conclusion.quantile(tail) * self._fit.gain)[self._rows]
+            for tail in ((1 - level) / 2, (1 + level) / 2)
+        )
+        return lower, upper
+
+    @property
+    def probability_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return logistic(self._fit.conclusion.verdicts().log_odds)[self._rows]
+
+    @property
+    def false_sign_rate_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self._fit.conclusion.verdicts().false_sign_rate[self._rows]
+
+    def _check_options(self) -> None:
+        for name, allowed in _OPTIONS.items():
+            value: Any = getattr(self, name)
+            takes_distribution = name in ("noise", "prior")
+            if (
+                not (takes_distribution and isinstance(value, Distribution))
+                and value not in allowed
+            ):
+                choices = ", ".join(map(repr, allowed)) + " or a distribution" * takes_distribution
+                raise ValueError(f"{name} must be {choices}, not {value!r}")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.noise == "poisson"
+        return tags

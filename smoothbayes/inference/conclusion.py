@@ -1,0 +1,116 @@
+"""The last step, which needs every target: the sources' final classes, and each weight's posterior."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from smoothbayes.inference import prior_learning, signs
+from smoothbayes.inference.components import component_posterior
+from smoothbayes.inference.iteration import Estimates
+from smoothbayes.inference.model import Model
+from smoothbayes.inference.prior import Cavities, Prior
+from smoothbayes.inference.problem import Layout
+from smoothbayes.inference.threads import alone, thread_map
+
+_CHUNK_WEIGHTS, _RELEARNED_WEIGHTS = 2**15, 100_000
+Result = TypeVar("Result")
+
+
+class Conclusion:
+    """`mean` and `variance` are (targets, features), for standardised features."""
+
+    def __init__(
+        self, layout: Layout, model: Model, estimates: Estimates, modes: np.ndarray
+    ) -> None:
+        """`modes` (features, few) are the design's dominant eigenvectors."""
+        assert model.prior
+        self.modes = modes
+        self.layout, self.model, self.estimates = layout, model, estimates
+        self.prior: Prior = model.prior
+        if layout.skew is not None and model.prior.learned:
+            self.prior = alone(self._prior_with_tails)
+        if self.prior.has_classes:
+            self.prior = replace(self.prior, membership=self._membership())
+        self.model = replace(model, prior=self.prior)
+        self.mean, self.variance = map(np.concatenate, zip(*self._each(self._moments), strict=True))
+
+    def _each(self, function: Callable[[np.ndarray], Result]) -> list[Result]:
+        r = self.estimates.r
+        count = min(r.size // _CHUNK_WEIGHTS + 1, len(r))
+        return thread_map(function, np.array_split(np.arange(len(r)), count))
+
+    def _units(self, targets: np.ndarray) -> np.ndarray:
+        log_unit = self.estimates.log_unit[targets]
+        return self.model.pooling.units(self.layout.source_scale, log_unit)[:, 0]
+
+    def _cavity_arrays(
+        self, targets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        estimates = self.estimates
+        return targets, estimates.r[targets], estimates.a[targets], estimates.log_unit[targets]
+
+    def _cavities(self, targets: np.ndarray) -> Cavities:
+        cavities = self.model.cavities(self.layout, *self._cavity_arrays(targets))
+        if self.layout.skew is None:
+            return cavities
+        anchor, units = (
+            self.estimates.weights[targets] - self.estimates.shared[targets],
+            self._units(targets),
+        )
+        return cavities._replace(skew=(anchor / units, self.layout.skew * units))
+
+    def _prior_with_tails(self) -> Prior:
+        """The rounds took each likelihood as Gaussian, which hides how far inhibition may reach."""
+        r = self.estimates.r
+        targets = np.arange(0, len(r), min(r.size // _RELEARNED_WEIGHTS + 1, max(len(r) // 64, 1)))
+        sizes = self.prior.means[1::2]
+        means = prior_learning.dictionary(sizes[0], sizes[-1] * prior_learning.RATIO**0.99)
+        wider = prior_learning.on_dictionary(self.prior, means)
+        return prior_learning.relearn(wider, self._cavities(targets), cycles=16)
+
+    def _membership(self) -> np.ndarray:
+        def log_evidence(basis: int, targets: np.ndarray) -> np.ndarray:
+            likelihood = prior_learning.likelihoods(self.prior, self._cavities(targets), basis)
+            return np.log(self.prior.classes[basis].densities(likelihood)).sum(2, dtype=float)
+
+        return np.stack(
+            [
+                classes.membership(np.sum(self._each(partial(log_evidence, basis)), 0))
+                for basis, classes in enumerate(self.prior.classes)
+            ]
+        )
+
+    def _moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        estimates = self.estimates
+        mean, variance = self.model.posterior(self.layout, *self._cavity_arrays(targets))
+        if self.layout.skew is not None and self.model.scalars is None:
+            cavities, units = self._cavities(targets), self._units(targets)
+            exact, spread = component_posterior(self.prior, cavities).moments()
+            np.copyto(mean, exact * units, where=cavities.pairs, casting="same_kind")
+            np.copyto(variance, spread * units**2, where=cavities.pairs, casting="same_kind")
+        mean += estimates.shared[targets]
+        # Along a dominant mode, changes far inside each error bar add up and spoil predictions.
+        mean += (estimates.weights[targets] - mean) @ self.modes @ self.modes.T
+        mean = np.where(estimates.converged[targets, None], mean, estimates.weights[targets])
+        if self.layout.own == "excluded":
+            mean[np.arange(len(targets)), targets] = 0
+        return mean, variance + estimates.shared_variance[targets]
+
+    def verdicts(self) -> signs.Verdicts:
+        some = self._cavities(np.arange(0, len(self.mean), len(self.mean) // 64 + 1))
+        error_bar = float(np.sqrt(np.median(some.a)))
+        parts = self._each(lambda t: signs.judge(self.prior, self._cavities(t), error_bar))
+        return signs.Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def quantile(self, level: float) -> np.ndarray:
+        """(targets, features): a quantile of each weight's posterior."""
+
+        def part(targets: np.ndarray) -> np.ndarray:
+            units = self._units(targets)
+            blur = self.estimates.shared_variance[targets] / units**2
+            return units * signs.quantile(self.prior, self._cavities(targets), blur, level)
+
+        return np.concatenate(self._each(part)) + self.estimates.shared

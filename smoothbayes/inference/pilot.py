@@ -1,0 +1,185 @@
+"""The pilot: learn the noise and the prior on a seeded sample of targets, and choose between models."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from smoothbayes.inference.iteration import TOLERANCE, Block
+from smoothbayes.inference.learning import Lessons, pooled_cavities, relearn
+from smoothbayes.inference.model import Model, Pooling, typical_log
+from smoothbayes.inference.noise import Noise
+from smoothbayes.inference.prior import Cavities, Prior
+from smoothbayes.inference.problem import Problem, Responses
+from smoothbayes.inference.spectrum import count_dominant, decompose
+from smoothbayes.inference.threads import alone, thread_map
+from smoothbayes.theory import GaussianMixture
+
+_PILOT_WEIGHTS, _TRIAL_WEIGHTS, _PILOT_SAMPLES = 100_000, 40_000, 2**23
+_FEWEST_ROUNDS, _MOST_ROUNDS = 6, 30
+_FEWEST_SAMPLES_TO_CHOOSE, _FEWEST_RESIDUALS = 25, 500
+_HELD_OUT_BLOCKS, _HELD_OUT_SHARE = 8, 0.2
+
+Piece = tuple[np.ndarray, Responses]
+Candidate = tuple[str, str]  # the noise, and the treatment of shared modes
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has settled. `auto` is chosen on held-out samples."""
+
+    noise: str | Noise = "auto"  # or "gaussian", "learned"
+    shared_modes: str = "auto"  # or "none", "dominant"
+    prior: Prior | None = None
+    pooling: Pooling | None = None
+    dale: bool = True
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Pilot:
+    model: Model
+    noise: str  # "gaussian", "learned", "given" or "poisson"
+    shared_modes: str
+    held_out_loss: dict[str, float]  # of each candidate, as "noise/shared_modes"
+    dominant: int  # how many modes stand out, whichever way they are treated
+    cavities: Cavities
+    noise_variance: float  # a typical target's, as a multiple of that of the model's mixture
+
+    def noise_mixture(self) -> GaussianMixture:
+        """A typical target's noise. For counts, it is the Gaussian with the same information."""
+        noise, variance = self.model.noise, self.noise_variance
+        return GaussianMixture(
+            noise.weights, noise.means * variance**0.5, noise.variances * variance
+        )
+
+    def prior_mixture(self) -> GaussianMixture:
+        assert self.model.prior
+        return self.model.prior.mixture()
+
+
+def run_pilot(problem: Problem, choices: Choices) -> Pilot:
+    order = np.random.default_rng(choices.seed).permutation(problem.targets)
+    targets = order[: _affordable(problem, _PILOT_WEIGHTS, fewest=64)]
+    halves = problem.blocks(targets, most=max(-(-len(targets) // 2), 32))
+    pieces = thread_map(lambda block: (block, problem.responses(block)), halves)
+    dominant = alone(lambda: count_dominant(problem.spectrum, problem.design))
+    candidates = [
+        (noise, modes)
+        for modes in _mode_candidates(choices, dominant)
+        for noise in _noise_candidates(problem, choices, pieces)
+    ]
+    models = {
+        c: _starting_model(problem, choices, pieces, dominant * (c[1] != "none"))
+        for c in candidates
+    }
+    losses = {}
+    if len(candidates) > 1 and problem.design.samples >= _FEWEST_SAMPLES_TO_CHOOSE:
+        for candidate, trial in _hold_out(problem, pieces, models, choices).items():
+            models[candidate], losses[candidate] = trial
+    noise, modes = best = min(losses, key=losses.__getitem__) if losses else candidates[0]
+    model, blocks = _learn(problem, pieces, models[best], _lessons(choices, noise))
+    named = {"/".join(candidate): loss for candidate, loss in losses.items()}
+    variance = float(
+        np.median(np.concatenate([block.channel.noise_variance() for block in blocks]))
+    )
+    return Pilot(model, noise, modes, named, dominant, pooled_cavities(model, blocks), variance)
+
+
+def _affordable(problem: Problem, weights: int, fewest: int) -> int:
+    """How many targets hold about this many `weights`, and fit in memory together."""
+    design = problem.design
+    return min(
+        max(weights // problem.layout.source_scale.size, fewest),
+        max(_PILOT_SAMPLES // design.samples, 24),
+    )
+
+
+def _mode_candidates(choices: Choices, dominant: int) -> list[str]:
+    if not dominant:
+        return ["none"]
+    if choices.shared_modes == "auto":
+        return ["none"] if choices.prior else ["dominant", "none"]
+    return [choices.shared_modes]
+
+
+def _noise_candidates(problem: Problem, choices: Choices, pieces: list[Piece]) -> list[str]:
+    if problem.counts:
+        return ["poisson"]
+    if isinstance(choices.noise, Noise):
+        return ["given"]
+    if choices.noise != "auto":
+        return [choices.noise]
+    values = np.sort(pieces[0][1].values[:, :2000])
+    # A lattice or a heap of zeros has no density to learn, and covariates mix the residuals.
+    continuous = (np.diff(values) == 0).sum() < 0.2 * values.size
+    enough = problem.targets * problem.design.samples >= _FEWEST_RESIDUALS
+    learnable = continuous and enough and problem.freedom > 0.85 * problem.design.samples
+    return ["gaussian", "learned"] if learnable else ["gaussian"]
+
+
+def _starting_model(problem: Problem, choices: Choices, pieces: list[Piece], modes: int) -> Model:
+    noise = choices.noise if isinstance(choices.noise, Noise) else Noise.gaussian()
+    scale = np.concatenate([responses.scale for _, responses in pieces])
+    pooling = choices.pooling or Pooling(typical_target=typical_log(scale))
+    # Each mode starts out able to explain a hundredth of a target's variance.
+    variance = 0.01 * problem.design.samples / problem.spectrum.values[:modes]
+    return Model(noise, choices.prior, variance, pooling)
+
+
+def _lessons(choices: Choices, noise: str) -> Lessons:
+    return Lessons(choices.prior is None, noise == "learned", choices.dale)
+
+
+def _hold_out(
+    problem: Problem, pieces: list[Piece], models: dict[Candidate, Model], choices: Choices
+) -> dict[Candidate, tuple[Model, float]]:
+    """Learn each candidate without some contiguous blocks of samples, and score it on those."""
+    phase = np.arange(problem.design.samples) * _HELD_OUT_BLOCKS / problem.design.samples % 1
+    held = np.abs(phase - 0.5) < _HELD_OUT_SHARE / 2
+    train, test = np.flatnonzero(~held), np.flatnonzero(held)
+    design, unseen = (problem.design.take(samples).stored() for samples in (train, test))
+    few = slice(-(-_affordable(problem, _TRIAL_WEIGHTS, fewest=32) // len(pieces)))
+    targets = np.concatenate([block[few] for block, _ in pieces])
+    fitted, scored = (
+        Responses.join([responses.take(few, samples) for _, responses in pieces])
+        for samples in (train, test)
+    )
+    spectrum = decompose(design)
+    freedom = max(round(problem.freedom * train.size / held.size), spectrum.values.size)
+    part = replace(problem, design=design, spectrum=spectrum, freedom=freedom, targets=targets.size)
+
+    def trial(candidate: Candidate) -> tuple[Model, float]:
+        lessons = _lessons(choices, candidate[0])
+        model, [block] = _learn(part, [(targets, fitted)], models[candidate], lessons)
+        loss = block.channel.loss(unseen.times(block.estimates().weights), scored)
+        return model, float(loss.mean(dtype=float))
+
+    return dict(zip(models, thread_map(trial, models), strict=True))
+
+
+def _learn(
+    problem: Problem, pieces: list[Piece], model: Model, lessons: Lessons
+) -> tuple[Model, list[Block]]:
+    if lessons.noise_shape or not model.noise.is_gaussian:
+        problem.rotated  # noqa: B018  (built once, before threads share it)
+
+    def begin(piece: Piece) -> Block:
+        block = Block(problem, *piece, model, sampled=lessons.noise_shape)
+        block.observe(model)
+        return block
+
+    def turn(block: Block) -> None:
+        block.advance(model)
+        block.observe(model)
+
+    blocks, warm = thread_map(begin, pieces), model.prior is not None
+    for done in range(_MOST_ROUNDS):
+        # The first rounds' cavities are blurred, and would undo a model that is already good.
+        if not warm or done >= 2:
+            model = alone(partial(relearn, model, blocks, lessons, done))
+        thread_map(turn, blocks)
+        typical_step = np.median(np.concatenate([block.step for block in blocks]))
+        if done + 1 >= _FEWEST_ROUNDS and typical_step < TOLERANCE:
+            break
+    return model, blocks

@@ -1,0 +1,116 @@
+"""Learning the prior from many weights' cavities, pooled over targets."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from smoothbayes.inference.components import component_evidence
+from smoothbayes.inference.dale import Classes, fit_classes
+from smoothbayes.inference.kernels import component_likelihoods
+from smoothbayes.inference.pooling import learn_trend
+from smoothbayes.inference.prior import Cavities, Prior, logistic
+
+RATIO, WIDTH = 1.6, 0.3  # the step between sizes, and a component's width as a share of its size
+FEWEST_TARGETS_FOR_CLASSES = 12
+_MOST_SIZES = 24
+_PSEUDO_COUNT, _ABSENT_PSEUDO_COUNT = 0.2, 5.0
+f32 = np.float32
+
+
+def dictionary(least: float, greatest: float) -> np.ndarray:
+    """Component means: zero, then plus and minus each size, rising from `least` to `greatest`."""
+    count = int(np.ceil(np.log(max(greatest / least, 1)) / np.log(RATIO))) + 1
+    sizes = least * RATIO ** np.arange(max(count - _MOST_SIZES, 0), count)
+    return np.append(0, np.outer(sizes, [1, -1])).astype(f32)
+
+
+def dictionary_for(cavities: Cavities) -> np.ndarray:
+    """Sizes from about half the smaller error bars to the largest weight, on a fixed ladder."""
+    r, a = (x.transpose(0, 2, 1)[cavities.pairs] for x in cavities[:2])
+    if not r.size:
+        return dictionary(1.0, 1.0)
+    bars = np.sqrt(a)
+    least = 0.6 * np.quantile(bars[:: max(len(bars) // 2000, 1)], 0.25)
+    return dictionary(
+        RATIO ** np.round(np.log(least) / np.log(RATIO)), (np.abs(r) - 3 * bars).max()
+    )
+
+
+def starting_prior(means: np.ndarray, bases: int, sources: int) -> Prior:
+    weights = np.append(1, 0.3 * 0.6 ** (np.arange(means.size - 1) // 2) * 0.2)
+    classes = Classes(weights[None] / weights.sum(), np.ones(1))
+    return Prior(means, (WIDTH * means) ** 2, (classes,) * bases, np.ones((bases, 1, sources)))
+
+
+def on_dictionary(prior: Prior, means: np.ndarray) -> Prior:
+    """Move each component's weight to the nearest of `means`, and seed those that get none."""
+    if np.array_equal(means, prior.means):
+        return prior
+    moves = np.eye(means.size)[np.abs(prior.means[:, None] - means).argmin(1)]
+    seeds = np.where(moves.any(0), 0, np.where(abs(means) < abs(prior.means).max(), 1e-2, 1e-4))
+    moved = [(c.weights @ moves + seeds) / (1 + seeds.sum()) for c in prior.classes]
+    classes = tuple(Classes(w, c.shares) for w, c in zip(moved, prior.classes, strict=True))
+    return replace(prior, means=means, variances=(WIDTH * means) ** 2, classes=classes)
+
+
+def with_classes(prior: Prior) -> Prior:
+    """Split the sources into a mostly excitatory and a mostly inhibitory class."""
+    classes = tuple(Classes.split(c.weights[0], np.sign(prior.means)) for c in prior.classes)
+    return replace(prior, classes=classes, membership=np.repeat(prior.membership, 2, 1) / 2)
+
+
+def likelihoods(prior: Prior, cavities: Cavities, basis: int) -> np.ndarray:
+    """(components, sources, targets) for one basis function, given the pair's other evidence."""
+    if cavities.skew is None:
+        r, a = (np.ascontiguousarray(x[:, basis].T) for x in cavities[:2])
+        likelihood = component_likelihoods(r.ravel(), a.ravel(), prior.means, prior.variances)
+        likelihood = likelihood.reshape(-1, *r.shape)
+    else:
+        logs = component_evidence(prior, cavities).logs.transpose(0, 2, 1)
+        likelihood = np.exp((logs - logs.max(0)).clip(-50), dtype=f32, order="C")
+    if len(prior.classes) > 1 or prior.tilts:
+        posterior = prior.posterior(cavities)
+        odds = (posterior.log_odds - posterior.log_factors[:, basis]).T
+        present, absent = logistic(odds), logistic(-odds)
+        if basis:
+            likelihood = present * likelihood + absent * likelihood[0]
+        else:
+            plain = prior.prior_log_odds(())[:, None]
+            likelihood[0] *= absent / logistic(-plain)
+            likelihood[1:] *= present / logistic(plain)
+    likelihood[:, ~cavities.pairs.T] = 1
+    return likelihood
+
+
+def relearn(prior: Prior, cavities: Cavities, cycles: int) -> Prior:
+    """Deconvolve the cavities, starting from `prior`."""
+    pseudo_counts = np.where(prior.means == 0, _ABSENT_PSEUDO_COUNT, _PSEUDO_COUNT)
+    fits = [
+        fit_classes(likelihoods(prior, cavities, basis), classes, pseudo_counts, cycles)
+        for basis, classes in enumerate(prior.classes)
+    ]
+    classes, membership = zip(*fits, strict=True)
+    return _relearn_groups(
+        replace(prior, classes=classes, membership=np.stack(membership)), cavities
+    )
+
+
+def _relearn_groups(prior: Prior, cavities: Cavities) -> Prior:
+    """Give each group its own odds of presence, shrunk to none where groups do not differ."""
+    if not prior.tilts:
+        prior = replace(prior, tilts=tuple(np.zeros(g.max() + 1, f32) for g in cavities.groups))
+    for index, codes in enumerate(cavities.groups):
+        tilt, expected = prior.tilts[index], logistic(prior.prior_log_odds(cavities.groups))
+        surprise = (logistic(prior.posterior(cavities).log_odds) - expected)[cavities.pairs]
+        score, information = (
+            np.bincount(codes[cavities.pairs], x, tilt.size) for x in (surprise, surprise**2)
+        )
+        flat = np.zeros(tilt.size)
+        # Bounded surprises understate how fast a far-off group's likelihood bends.
+        information = np.maximum(information, np.abs(score))
+        trend = learn_trend(tilt, score, information, flat)
+        trend = replace(trend, level=0.0, variance=min(trend.variance, 2.0))
+        tilts = list(prior.tilts)
+        tilts[index] = trend.step(tilt, score, information, flat).astype(f32)
+        prior = replace(prior, tilts=tuple(tilts))
+    return prior

@@ -1,0 +1,86 @@
+"""What is to be fitted: one design, and many targets that are loaded a block at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from smoothbayes.inference.design import Design, Rotated
+from smoothbayes.inference.spectrum import Spectrum
+
+_BLOCK_VALUES = 2**23
+
+
+class Responses(NamedTuple):
+    """Additive `values` have been divided by `scale`. Counts come with a log-rate `offset`."""
+
+    values: np.ndarray  # (targets, samples)
+    scale: np.ndarray  # (targets,)
+    offset: np.ndarray | None = None  # (targets, samples)
+
+    @staticmethod
+    def join(parts: list["Responses"]) -> "Responses":
+        values, scale, offset = zip(*parts, strict=True)
+        offsets = None if offset[0] is None else np.concatenate(offset)
+        return Responses(np.concatenate(values), np.concatenate(scale), offsets)
+
+    def take(self, targets: slice, samples: np.ndarray) -> "Responses":
+        values = self.values[targets].take(samples, 1)
+        offset = None if self.offset is None else self.offset[targets].take(samples, 1)
+        return Responses(values, self.scale[targets], offset)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the weights mean. Features are ordered (basis function, source)."""
+
+    source_scale: np.ndarray  # (sources,): what its features were divided by, or 0 if constant
+    bases: int = 1
+    # Target t is also source t. Its own features are fitted without a prior, or are left out.
+    own: str | None = None  # "free" or "excluded"
+    groups: tuple[np.ndarray, ...] = ()  # (targets, sources) codes, each a way to group pairs
+    skew: np.ndarray | None = None  # (sources,): sum x**3 / sum x**2, where the targets are counts
+
+    def pairs(self, targets: np.ndarray) -> np.ndarray:
+        """(targets, sources): True where the prior applies."""
+        pairs = np.tile(self.source_scale > 0, (len(targets), 1))
+        if self.own:
+            pairs[np.arange(len(targets)), targets] = False
+        return pairs
+
+    def gain(self, target_scale: np.ndarray) -> np.ndarray:
+        """(targets, sources): what takes a standardised weight back to the data's units."""
+        scale = self.source_scale
+        return np.outer(
+            target_scale, np.divide(1, scale, out=np.zeros(scale.size), where=scale > 0)
+        )
+
+    def by_basis(self, values: np.ndarray) -> np.ndarray:
+        """(targets, features) as (targets, bases, sources)."""
+        return values.reshape(len(values), self.bases, self.source_scale.size)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The design's N features have a variance near 1/N."""
+
+    design: Design
+    spectrum: Spectrum
+    layout: Layout
+    targets: int
+    responses: Callable[[np.ndarray], Responses]
+    freedom: int  # samples, less the covariates that were projected out
+    counts: bool = False
+    intercept: bool = True
+
+    @cached_property
+    def rotated(self) -> Rotated:
+        store = 20 * self.targets > self.design.samples
+        return Rotated(self.design, self.spectrum.vectors, store)
+
+    def blocks(self, targets: np.ndarray, most: int = 128) -> list[np.ndarray]:
+        """`targets` in even blocks, which are narrower where the samples are many."""
+        size = min(max(_BLOCK_VALUES // self.design.samples, 8), most)
+        return np.array_split(targets, -(-len(targets) // size))
