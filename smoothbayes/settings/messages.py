@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -17,7 +17,8 @@ def describe(error: ValidationError, model: type[BaseModel], values: Mapping[str
         key = _dotted_key(details, values)
         # A value that fits no member of a union is reported once for each member.
         problems.setdefault(key, _problem(details, key, model))
-    return "\n".join(f"{key}: {text}" if key else text for key, text in problems.items())
+    deepest = [key for key in problems if not any(k.startswith(f"{key}.") for k in problems)]
+    return "\n".join(f"{key}: {problems[key]}" if key else problems[key] for key in deepest)
 
 
 def _dotted_key(details: ErrorDetails, values: Any) -> str:
@@ -35,7 +36,9 @@ def _dotted_key(details: ErrorDetails, values: Any) -> str:
 
 def _problem(details: ErrorDetails, key: str, model: type[BaseModel]) -> str:
     if details["type"] == "extra_forbidden":
-        nearest = get_close_matches(key, list(_keys(model)), n=1, cutoff=0.5)
+        keys = list(_keys(model))
+        misplaced = [known for known in keys if known.endswith(f".{key}")]
+        nearest = misplaced or get_close_matches(key, keys, n=1, cutoff=0.7)
         return "there is no such setting." + (f" Did you mean {nearest[0]}?" if nearest else "")
     if details["type"] == "missing":
         return "this setting is required."
@@ -59,7 +62,8 @@ def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
         yield prefix + name
         if model is Settings and name == "analyses":
             for kind, section in KINDS.items():
+                yield f"analyses.{kind}"
                 yield from _keys(section, f"analyses.{kind}.")
-        else:
+        elif get_origin(field.annotation) is not dict:
             for inner in sections_in(field.annotation):
                 yield from _keys(inner, f"{prefix}{name}.")

@@ -1,6 +1,7 @@
 """The settings of a whole run."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -19,7 +20,7 @@ KINDS: dict[str, type[AnalysisSettings]] = {
 }
 _ON_REQUEST = ("simultaneous", "trials")
 _RESERVED = ("figures",)  # a session's folder holds its figures beside its analyses
-ANALYSIS_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+_ANALYSIS_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 
 def _listed(value: Any) -> Any:
@@ -71,6 +72,15 @@ class Settings(Section):
     workflow: WorkflowSettings = WorkflowSettings()
     watch: WatchSettings = WatchSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, given: Any) -> Any:
+        """YAML gives null for a heading whose lines are all commented out."""
+        if not isinstance(given, Mapping):
+            return given
+        known = cls.model_fields
+        return {key: value for key, value in given.items() if value is not None or key not in known}
+
     @field_validator("analyses", mode="before")
     @classmethod
     def _with_built_in_analyses(cls, given: Any) -> Any:
@@ -94,8 +104,9 @@ class Settings(Section):
 
 
 def _with_kind(name: str, values: Any) -> Any:
-    if not re.fullmatch(ANALYSIS_NAME, name) or name.lower() in _RESERVED:
+    if not re.fullmatch(_ANALYSIS_NAME, name) or name.lower() in _RESERVED:
         raise ValueError(f"{name!r} cannot name an analysis: use other letters, digits, - and _")
+    values = {} if values is None else values
     if not isinstance(values, dict):
         return values
     kind = values.get("kind", name)

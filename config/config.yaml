@@ -1,0 +1,239 @@
+# Every setting, with its default. Plain `snakemake` reads this file, and
+# `smoothbayes run --config FILE` takes a copy of it, or of any part. See docs/settings.md.
+
+# NWB files, folders, sample sheets, https addresses, or `dandi:000021[/version]`.
+inputs: []
+
+# The folder that holds the results.
+out: "results"
+
+# The analyses to run. Left empty: `lagged`, `synaptic` on spikes, and all that you named.
+run: []
+
+# How a file is read.
+read:
+  # The Units table to read. The default is `/units`, or else the only one.
+  units: null
+  # Read traces from this series, or from several planes. The default prefers dF/F.
+  traces: []
+  # Keep the neurons whose columns match, such as `{isi_violations: {max: 0.5}}`.
+  neurons: {}
+  # Drop the units that a quality column labels so.
+  drop_labels: ["noise", "artifact", "artefact"]
+  # Drop the ROIs that `iscell`, `valid_roi` or `accepted` rejects.
+  only_cells: true
+  # Drop the units with fewer spikes in observed time.
+  min_spikes: 20
+  # The unit of the file's times. The default is seconds, and a refusal if that looks wrong.
+  time_unit: null
+  # Samples a second, for `time_unit: samples`.
+  sampling_rate: null
+  # Frames a second. Replaces a stored rate, or timestamps that cannot be used.
+  frame_rate: null
+  # Sort spike times that jump far back. Right only if they are all on one clock.
+  sort_clock_jumps: false
+  # Which time was recorded: `auto`, `declared` (infer nothing), `all`, or an interval table.
+  observed: "auto"
+  # The share of the neuropil that is subtracted from raw fluorescence.
+  neuropil: 0.7
+  # Whether to turn traces into dF/F. The default does so for raw fluorescence.
+  dff: null
+  # Seconds over which the baseline of dF/F runs.
+  baseline_window: 60.0
+  # A recording past one of these is refused before memory is spent on it.
+  limits:
+    # The most neurons, after filters.
+    neurons: 20000
+    # The longest time from the first spike or frame to the last.
+    hours: 168.0
+    # The most samples in one series.
+    frames: 100000000
+    # The most spikes, or ROIs times frames.
+    values: 20000000000
+
+# How a dandiset is resolved.
+dandi:
+  # The archive. DANDI_API_KEY, if it is set, is sent to this host and to no other.
+  api_url: "https://api.dandiarchive.org/api"
+  # Take the NWB assets whose paths match, such as `sub-01/*`.
+  glob: "*"
+  # Leave out the assets whose paths match one of these, such as `["*_probe-*"]`.
+  exclude: []
+  # Ask the archive again, and replace the manifest.
+  refresh: false
+
+# Analyses by name. Add your own beside these four, as `slow: {kind: lagged, lags: 4}`.
+analyses:
+
+  # Each neuron from everyone's recent past.
+  lagged:
+    # Keep the neurons whose columns match, such as `{area: [VISp, VISl], snr: {min: 2}}`.
+    neurons: {}
+    # Use only this time, such as `{table: epochs, where: {tags: rest}}`.
+    epochs: null
+    # Keep optotagging blocks, in which light drives many neurons at once.
+    optotagging: false
+    # The share of significant edges that may be false.
+    false_calls: 0.05
+    # Also score the fit on held-out time, on split halves and on a surrogate.
+    evidence: true
+    # Seeds the pilot targets and the surrogates.
+    seed: 0
+    # Seconds, rounded to whole frames or clock ticks. The default is 0.05, or one frame.
+    bin_width: null
+    # What drives the neurons apart from each other.
+    covariates:
+      # Account for changes that take longer than this many seconds; `null` for none.
+      drift: 30.0
+      # Account for the response locked to the file's trials and stimulus tables.
+      locked: true
+      # TimeSeries, such as `[running_speed, {name: position, tuning: 6}]`.
+      series: []
+      # Events or conditions, such as `[{table: trials, align: reward_time, window: [0, 1]}]`.
+      events: []
+    # How many bins or frames of a neuron's own past are accounted for.
+    history: 8
+    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
+    # Poisson.
+    noise: "auto"
+    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    shared_modes: "auto"
+    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    smoothing: "design"
+    # Learn a prior for excitatory sources and one for inhibitory sources.
+    dale: true
+    # Neuron columns such as `area`, or `distance`. Each group of pairs learns how dense it is.
+    groups: []
+    # Compare two epochs or conditions, as `{first: EPOCHS, second: EPOCHS}`.
+    compare: null
+    # How many past bins or frames of the other neurons are used.
+    lags: 1
+    # Span the lags with this many smooth functions. The default is one for each lag.
+    basis: null
+
+  # Monosynaptic connections, from spike times.
+  synaptic:
+    # Keep the neurons whose columns match, such as `{area: [VISp, VISl], snr: {min: 2}}`.
+    neurons: {}
+    # Use only this time, such as `{table: epochs, where: {tags: rest}}`.
+    epochs: null
+    # Keep optotagging blocks, in which light drives many neurons at once.
+    optotagging: false
+    # The share of significant edges that may be false.
+    false_calls: 0.05
+    # Also score the fit on held-out time, on split halves and on a surrogate.
+    evidence: true
+    # Seeds the pilot targets and the surrogates.
+    seed: 0
+
+  # Each neuron from the others in the same bin or frame.
+  simultaneous:
+    # Keep the neurons whose columns match, such as `{area: [VISp, VISl], snr: {min: 2}}`.
+    neurons: {}
+    # Use only this time, such as `{table: epochs, where: {tags: rest}}`.
+    epochs: null
+    # Keep optotagging blocks, in which light drives many neurons at once.
+    optotagging: false
+    # The share of significant edges that may be false.
+    false_calls: 0.05
+    # Also score the fit on held-out time, on split halves and on a surrogate.
+    evidence: true
+    # Seeds the pilot targets and the surrogates.
+    seed: 0
+    # Seconds, rounded to whole frames or clock ticks. The default is 0.05, or one frame.
+    bin_width: null
+    # What drives the neurons apart from each other.
+    covariates:
+      # Account for changes that take longer than this many seconds; `null` for none.
+      drift: 30.0
+      # Account for the response locked to the file's trials and stimulus tables.
+      locked: true
+      # TimeSeries, such as `[running_speed, {name: position, tuning: 6}]`.
+      series: []
+      # Events or conditions, such as `[{table: trials, align: reward_time, window: [0, 1]}]`.
+      events: []
+    # How many bins or frames of a neuron's own past are accounted for.
+    history: 8
+    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
+    # Poisson.
+    noise: "auto"
+    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    shared_modes: "auto"
+    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    smoothing: "design"
+    # Learn a prior for excitatory sources and one for inhibitory sources.
+    dale: true
+    # Neuron columns such as `area`, or `distance`. Each group of pairs learns how dense it is.
+    groups: []
+    # Compare two epochs or conditions, as `{first: EPOCHS, second: EPOCHS}`.
+    compare: null
+
+  # Each neuron from the others in the same trial.
+  trials:
+    # Keep the neurons whose columns match, such as `{area: [VISp, VISl], snr: {min: 2}}`.
+    neurons: {}
+    # Use only this time, such as `{table: epochs, where: {tags: rest}}`.
+    epochs: null
+    # Keep optotagging blocks, in which light drives many neurons at once.
+    optotagging: false
+    # The share of significant edges that may be false.
+    false_calls: 0.05
+    # Also score the fit on held-out time, on split halves and on a surrogate.
+    evidence: true
+    # Seeds the pilot targets and the surrogates.
+    seed: 0
+    # Keep the rows whose columns match, such as `{response: correct}`.
+    where: {}
+    # The column that holds the times.
+    align: "start_time"
+    # The column counts from each row's `start_time`, not from the session's start.
+    relative: false
+    # Seconds around each time, as `[from, to]`. The default runs from it to the row's stop.
+    window: null
+    # The interval table. The default is `trials`, or else the file's only stimulus table.
+    table: null
+    # Columns whose combinations are the conditions. `auto` takes those whose values repeat.
+    conditions: "auto"
+    # What drives the neurons apart from each other.
+    covariates:
+      # Account for changes that take longer than this many seconds; `null` for none.
+      drift: 30.0
+      # Account for the response locked to the file's trials and stimulus tables.
+      locked: true
+      # TimeSeries, such as `[running_speed, {name: position, tuning: 6}]`.
+      series: []
+      # Events or conditions, such as `[{table: trials, align: reward_time, window: [0, 1]}]`.
+      events: []
+    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
+    # Poisson.
+    noise: "auto"
+    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    shared_modes: "auto"
+    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    smoothing: "design"
+    # Learn a prior for excitatory sources and one for inhibitory sources.
+    dale: true
+    # Neuron columns such as `area`, or `distance`. Each group of pairs learns how dense it is.
+    groups: []
+    # Compare two epochs or conditions, as `{first: EPOCHS, second: EPOCHS}`.
+    compare: null
+
+# How the work is divided. None of this changes a result beyond rounding.
+workflow:
+  # How many jobs share the targets of one fit. Raise it to spread a session over nodes.
+  fit_jobs: 1
+  # The most threads that one job asks for.
+  max_threads: 16
+  # Multiplies every request for memory and time.
+  resource_scale: 1.0
+  # On a cluster, all stages of a file smaller than this are submitted as one job.
+  group_below_mb: 200.0
+
+# How `smoothbayes watch` follows its inputs.
+watch:
+  # The pause between two looks at the inputs.
+  poll_seconds: 30.0
+  # A file counts as copied once it has not changed for this long.
+  settle_seconds: 60.0
+  # The pause before a failed job is tried again.
+  retry_seconds: 3600.0

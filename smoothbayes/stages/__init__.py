@@ -1,0 +1,1 @@
+"""The workflow: planning what is out of date, one function a rule, and the summary."""

@@ -1,0 +1,33 @@
+"""What the workflow's processes share: their thread limits, and dying with their parent."""
+
+import os
+import select
+import sys
+import threading
+
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def python_module(module: str) -> list[str]:
+    """A command that runs `module`, whatever files the working directory holds."""
+    return [sys.executable, "-P", "-m", module]
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that libraries read as they load. Kernels follow the limit of BLAS."""
+    return dict.fromkeys(_THREAD_LIMITS, str(threads))
+
+
+def exit_when_closed(*descriptors: int) -> None:
+    """End this process once the far end of a silent pipe or socket closes, as on kill -9."""
+
+    def watch() -> None:
+        select.select(descriptors, [], [])
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

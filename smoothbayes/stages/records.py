@@ -1,0 +1,90 @@
+"""The record of a run: its resolved settings, its inputs' digests and its package versions."""
+
+import platform
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from smoothbayes.errors import UserError
+from smoothbayes.recordings.addresses import is_remote
+from smoothbayes.recordings.inputs import Found
+from smoothbayes.settings import Settings
+from smoothbayes.stages.digests import UNREADABLE
+from smoothbayes.stages.jobs import Input
+from smoothbayes.stages.layout import Layout
+from smoothbayes.stores import FORMAT_VERSION, check_format, read_json, write_json
+
+Record = dict[str, Any]
+_PACKAGES = (
+    "smoothbayes numpy scipy numba llvmlite pandas xarray zarr h5py hdmf pynwb pydantic "
+    "scikit-learn snakemake dandi remfile"
+)
+
+
+@cache
+def package_versions() -> dict[str, str]:
+    packages = {name: version(name) for name in _PACKAGES.split()}
+    return packages | {"python": platform.python_version()}
+
+
+def record_of(settings: Settings, found: Sequence[Found], inputs: Sequence[Input]) -> Record:
+    files = [
+        asdict(item) | {"session": named.session, "digest": named.digest, "size": named.size}
+        for item, named in zip(found, inputs, strict=True)
+    ]
+    return {
+        "format_version": FORMAT_VERSION,
+        "settings": settings.model_dump(mode="json"),
+        "versions": package_versions(),
+        "inputs": files,
+    }
+
+
+def save_record(record: Record, layout: Layout) -> None:
+    """Under the present time, unless the latest record says the same."""
+    latest = _latest(layout)
+    if latest is None or read_json(latest) != record:
+        write_json(record, layout.runs / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%fZ}.json")
+
+
+def _latest(layout: Layout) -> Path | None:
+    return max(layout.runs.glob("[0-9]*.json"), default=None)
+
+
+def load_record(path: Path) -> Record:
+    """A record, or the latest one of a results folder."""
+    file = _latest(Layout(path)) if path.is_dir() else path
+    try:
+        record = read_json(file) if file else None
+    except ValueError:
+        record = None
+    if not isinstance(record, dict) or not {"settings", "inputs", "versions"} <= record.keys():
+        raise UserError(f"{path} is neither a results folder nor a record from its runs/ folder.")
+    check_format(record, path)
+    return record
+
+
+def changed_versions(record: Record) -> list[str]:
+    now = package_versions()
+    return [
+        f"{name} was {then} and is {now.get(name, 'absent')}"
+        for name, then in record["versions"].items()
+        if now.get(name) != then
+    ]
+
+
+def require_same_inputs(record: Record, inputs: Sequence[Input]) -> None:
+    changed = [
+        f"{now.source} {'cannot be read' if now.digest == UNREADABLE else 'has other content'}"
+        for then, now in zip(record["inputs"], inputs, strict=True)
+        if not is_remote(now.source) and then["digest"] != now.digest
+    ]
+    if changed:
+        raise UserError(
+            f"This run cannot be repeated, as {len(changed)} of its inputs changed: "
+            f"{'; '.join(changed[:5])}. Restore them, or start afresh with `smoothbayes run`."
+        )
