@@ -1,5 +1,7 @@
 """The `smoothbayes` command."""
 
+import errno
+import io
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -29,7 +31,12 @@ def _root(
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
     app.callback()(_root)
     for name in names:
         app.command(name)(getattr(import_module(f"smoothbayes.cli.{name}"), name))
@@ -38,9 +45,13 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 def main() -> None:
     """Run one command, importing no other."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
         build_app(asked or COMMANDS)()
     except (UserError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        remedy = ". Free some space and run again: finished work is kept." if full else ""
+        typer.echo(f"Error: {error}{remedy}", err=True)
         sys.exit(1)

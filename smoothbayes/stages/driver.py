@@ -88,7 +88,9 @@ def _forced(execution: Execution) -> set[str]:
         return set()
     from snakemake.cli import get_argument_parser
 
-    options = get_argument_parser().parse_args(list(execution.snakemake_options))
+    options, unknown = get_argument_parser().parse_known_args(list(execution.snakemake_options))
+    if unknown:
+        raise UserError(f"Snakemake has no option {unknown[0]}. See `snakemake --help`.")
     if options.config or options.configfile or options.directory:
         raise UserError("Give settings before the `--`, with --config, --set and --out.")
     return forced_stages(options.forceall, options.forcerun)
@@ -162,5 +164,5 @@ def _why_not_started(code: int, layout: Layout, execution: Execution) -> Excepti
         return NotStarted()
     if execution.snakemake_options:
         return UserError("Snakemake could not start, for the reason above.")
-    last = _log(layout).read_text(errors="replace").strip().splitlines()[-2:]
-    return UserError(f"Snakemake could not start: {' '.join(last)} (see {_log(layout)})")
+    last = _log(layout).read_text(errors="replace").strip().rpartition("\n")[2]
+    return UserError(f"Snakemake could not start: {last} (see {_log(layout)})")

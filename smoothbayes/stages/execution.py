@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from smoothbayes.errors import Skipped, UserError
-from smoothbayes.stages.jobs import Job, Outcome, SessionPlan, job_name
+from smoothbayes.stages.jobs import Job, Outcome, SessionPlan, job_name, printable
 from smoothbayes.stages.summary import report_key
 from smoothbayes.stores import publish, recover, remove
 
@@ -53,7 +53,7 @@ def _attempt(plan: SessionPlan, job: Job) -> Outcome:
         return Outcome("ok", key, figures=figures, outputs=_publish(plan, job, draft))
     except UserError as error:
         status = "skipped" if isinstance(error, Skipped) else "refused"
-        return Outcome(status, key, _one_line(error))
+        return Outcome(status, key, printable(str(error)))
     except MemoryError:
         raise
     except Exception as error:
@@ -94,17 +94,13 @@ def _require_current(plan: SessionPlan) -> None:
 def _failure(plan: SessionPlan, job: Job, error: Exception) -> Outcome:
     log = plan.layout.log(plan.session, job.name)
     log.parent.mkdir(parents=True, exist_ok=True)
-    with log.open("a", encoding="utf-8") as file:
+    with log.open("a", encoding="utf-8", errors="backslashreplace") as file:
         traceback.print_exception(error, file=file)
     where = log.relative_to(plan.layout.out)
-    cause = f"{type(error).__name__}: {_one_line(error)[:300]}"
+    cause = f"{type(error).__name__}: {printable(str(error))[:300]}"
     return Outcome("failed", reason=f"The {job.stage} job failed with {cause} (see {where}).")
 
 
 def _peak_mb() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())

@@ -25,6 +25,11 @@ class Job:
         return job_name(self.stage, self.analysis, self.part)
 
 
+def printable(text: str) -> str:
+    """One line that UTF-8 can hold, even if it quotes a file name that is not UTF-8."""
+    return " ".join(text.splitlines()).encode(errors="backslashreplace").decode()
+
+
 def job_name(stage: str, analysis: str = "", part: int | str = 0) -> str:
     name = f"{analysis}.{stage}" if analysis else stage
     return f"{name}.{part}" if stage == "fit" else name

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from smoothbayes.stages.jobs import Job, Outcome, Row, SessionPlan
+from smoothbayes.stages.jobs import Job, Outcome, Row, SessionPlan, printable
 from smoothbayes.stages.keys import REPORT_VERSION, key_of
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stores import read_json, write_json
@@ -22,7 +22,7 @@ _OUT_OF_DATE = "The recording changed after this analysis ran. Run the analysis 
 def session_rows(plan: SessionPlan) -> list[Row]:
     """A row for each analysis, or a single row if the file was not ingested."""
     ingest = ended(plan, plan.jobs["ingest"])
-    session = {"session": plan.session, "file": plan.input.path}
+    session = {"session": plan.session, "file": printable(plan.input.path)}
     session |= {name: value for name, value in ingest.figures.items() if name in COLUMNS}
     session |= _sheet_columns(plan.input.metadata)
     if not ingest.ok:

@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import signal
 
 import psutil
@@ -50,6 +51,24 @@ def test_after_kills_and_ctrl_c_the_same_command_gives_the_same_numbers(finished
     assert resumed.returncode == 0, resumed.stdout
     assert_same_numbers(connectivity(tmp_path, "spikes"), connectivity(finished.out, "spikes"))
     assert not list((tmp_path / ".work" / "drafts").iterdir())
+
+
+def test_a_killed_job_is_retried_with_more_memory(project):
+    (project.out / "sessions/spikes/lagged/edges.csv").unlink()
+    with start("run", project.inbox / "spikes.nwb", "--out", project.out) as run:
+        wait_until((project.out / ".work/drafts/spikes.lagged.gather").exists)
+        *_, worker = (
+            child
+            for child in psutil.Process(run.pid).children(recursive=True)
+            if "smoothbayes.stages.workers" in child.cmdline()
+        )
+        worker.kill()
+        output = run.stdout.read()
+    assert run.returncode == 0, output
+    log = (project.out / "logs/snakemake.log").read_text()
+    first, second = map(int, re.findall(r"(?s)localrule gather:.*?mem_mb=(\d+)", log))
+    assert second == pytest.approx(2 * first, abs=1)
+    assert (project.out / "sessions/spikes/lagged/edges.csv").exists()
 
 
 def test_a_second_run_on_the_folder_is_told_so_and_harms_nothing(project):

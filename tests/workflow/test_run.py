@@ -8,8 +8,10 @@ import subprocess
 import numpy as np
 import pytest
 import xarray as xr
+from typer.testing import CliRunner
 
 import smoothbayes as sb
+from smoothbayes.cli import COMMANDS, build_app
 from tests.workflow.support import (
     QUICK,
     SMOOTHBAYES,
@@ -90,6 +92,19 @@ def test_a_bad_setting_stops_the_run_before_anything_is_written(tmp_path):
     assert done.returncode == 1
     assert "read.time_units" in done.stdout and "Did you mean read.time_unit?" in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    shown = CliRunner().invoke(build_app(), [command, "--help"])
+    assert shown.exit_code == 0
+    assert "Usage" in shown.output
+
+
+def test_a_file_name_that_is_not_utf8_gets_its_row(project):
+    (project.inbox / os.fsdecode(b"M\xfcller.nwb")).touch()
+    project.run_here()
+    assert summary(project.out)["M_ller", ""]["status"] == "refused"
 
 
 def test_a_dry_run_lists_the_jobs_and_changes_no_result(project):

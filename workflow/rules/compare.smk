@@ -14,4 +14,4 @@ rule compare:
         mem_mb=batch.asks("compare", "mem_mb"),
         runtime=batch.asks("compare", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

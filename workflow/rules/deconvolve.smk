@@ -14,4 +14,4 @@ rule deconvolve:
         mem_mb=batch.asks("deconvolve", "mem_mb"),
         runtime=batch.asks("deconvolve", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

@@ -14,4 +14,4 @@ rule evidence:
         mem_mb=batch.asks("evidence", "mem_mb"),
         runtime=batch.asks("evidence", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

@@ -14,4 +14,4 @@ rule fit:
         mem_mb=batch.asks("fit", "mem_mb"),
         runtime=batch.asks("fit", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

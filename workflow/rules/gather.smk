@@ -14,4 +14,4 @@ rule gather:
         mem_mb=batch.asks("gather", "mem_mb"),
         runtime=batch.asks("gather", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

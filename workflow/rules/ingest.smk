@@ -13,4 +13,4 @@ rule ingest:
         runtime=batch.asks("ingest", "runtime"),
         downloads=batch.downloads,
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

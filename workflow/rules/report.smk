@@ -14,4 +14,4 @@ rule report:
         mem_mb=batch.asks("report", "mem_mb"),
         runtime=batch.asks("report", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"

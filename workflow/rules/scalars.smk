@@ -14,4 +14,4 @@ rule scalars:
         mem_mb=batch.asks("scalars", "mem_mb"),
         runtime=batch.asks("scalars", "runtime"),
     shell:
-        "{RUN_JOB} {output:q} {threads} >{log:q} 2>&1"
+        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
