@@ -1,0 +1,1 @@
+"""Measurements of accuracy, speed and scale. `python -m benchmarks` runs them all."""
