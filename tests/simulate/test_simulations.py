@@ -1,6 +1,7 @@
 import numpy as np
 import pynwb
 import pytest
+from sklearn.linear_model import PoissonRegressor
 
 from smoothbayes.errors import UserError
 from smoothbayes.recordings.nwb import read_nwb
@@ -29,11 +30,12 @@ def mean_correlation(values):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_least_squares_finds_the_weights_of_each_family(family):
+def test_a_plain_fit_finds_the_weights_of_each_family(family):
     x, y, weights = regression_problem(family, 30, 20_000, seed=1)
     if "counts" in family:
-        y = y / y.mean(0)
-    fitted = np.linalg.lstsq(x, y)[0]
+        fitted = np.column_stack([PoissonRegressor(alpha=1e-4).fit(x, t).coef_ for t in y.T])
+    else:
+        fitted = np.linalg.lstsq(x, y)[0]
     assert np.corrcoef(fitted.ravel(), weights.ravel())[0, 1] > 0.8
     assert np.array_equal(regression_problem(family, 30, 20_000, seed=1).x, x)
 
