@@ -1,6 +1,7 @@
-"""The forms that a remote source takes."""
+"""The forms that a source takes."""
 
 import re
+from pathlib import Path
 
 DANDI_ASSET = "dandi+"  # then the asset's address in the archive's API
 DANDI_PAGE = r"(?i)^https://(?:www\.|gui\.)?dandiarchive\.org/(?:#/)?dandiset/(\d+(?:/[\w.]+)?).*"
@@ -21,6 +22,10 @@ def is_dandiset(source: str) -> bool:
 
 def is_remote(source: str) -> bool:
     return is_web(source.removeprefix(DANDI_ASSET)) or is_dandiset(source)
+
+
+def is_zarr(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in (".zgroup", "zarr.json"))
 
 
 def safe_path(*paths: str) -> str:

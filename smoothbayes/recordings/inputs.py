@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from smoothbayes.errors import UserError
-from smoothbayes.recordings.addresses import is_dandiset, is_web
+from smoothbayes.recordings.addresses import is_dandiset, is_web, is_zarr
 from smoothbayes.recordings.found import Found
 from smoothbayes.recordings.sheets import read_sheet
 from smoothbayes.settings.read import DandiSettings
@@ -76,8 +76,7 @@ def _expand(given: str, dandi: DandiSettings, manifests: Path) -> list[Found]:
 def _is_nwb(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() == ".nwb"
-    is_zarr = any((path / marker).exists() for marker in (".zgroup", "zarr.json"))
-    return is_zarr and (".nwb" in path.name.lower() or (path / "session_start_time").exists())
+    return is_zarr(path) and (".nwb" in path.name.lower() or (path / "session_start_time").exists())
 
 
 def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:

@@ -2,11 +2,8 @@
 
 import json
 import os
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from itertools import count
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -16,13 +13,11 @@ import pandas as pd
 import zarr
 
 from smoothbayes.errors import UserError
-from smoothbayes.recordings.cleaning.planes import TILE
 from smoothbayes.recordings.cleaning.reading import Reading, Sliceable, blocks
 from smoothbayes.recordings.recording import Recording, Repair, Series, Spikes
 from smoothbayes.settings.read import ReadSettings
 from smoothbayes.stores import FORMAT_VERSION, ZARR_FORMAT, check_format, publishing
 
-MOST_BYTES_IN_MEMORY = 32 * 2**20
 CHUNK_VALUES = 1_000_000
 
 
@@ -37,31 +32,16 @@ def ingest(
 
     A fault in one of the named `series` is kept for whoever asks for that series.
     """
+    from smoothbayes.recordings.cleaning.scratch import scratch
     from smoothbayes.recordings.nwb import read_opened
     from smoothbayes.recordings.nwb.opening import open_nwb
 
     settings = settings or ReadSettings()
-    with publishing(path) as draft, _scratch(draft.parent) as allocate:
+    # Work space goes beside the store, because a cluster's /tmp may be memory.
+    with publishing(path) as draft, scratch(draft.parent) as allocate:
         with open_nwb(source) as opened:
             recording = read_opened(Reading(settings, allocate), opened, series)
         _write(recording, draft, {"settings": settings.model_dump(mode="json"), **(attrs or {})})
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Any]:
-    """An allocator that keeps large arrays in a nameless file: a cluster's /tmp may be memory."""
-    import h5py
-
-    with tempfile.TemporaryFile(dir=folder) as stream, h5py.File(stream, "w") as file:
-        names = count()
-
-        def allocate(shape: tuple[int, ...], dtype: Any) -> Sliceable:
-            if prod(shape) * np.dtype(dtype).itemsize <= MOST_BYTES_IN_MEMORY:
-                return np.empty(shape, dtype)
-            chunks = tuple(map(min, shape, TILE)) if len(shape) == 2 else None
-            return file.create_dataset(str(next(names)), shape, dtype, chunks=chunks)
-
-        yield allocate
 
 
 def _write(recording: Recording, path: Path, attrs: Mapping[str, Any]) -> None:

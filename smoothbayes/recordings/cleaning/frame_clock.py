@@ -6,6 +6,7 @@ import numpy as np
 
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.cleaning.reading import Reading, Sliceable
+from smoothbayes.recordings.doubts import InDoubt
 
 GAP = 1.5  # frame periods
 SLOWEST_RATE = 0.2  # Hz
@@ -68,11 +69,13 @@ def _set_the_rate(timing: Timing) -> str:
 def _stored_rate(name: str, timing: Timing) -> float:
     rate = timing.rate
     if not 0 < rate < np.inf:
-        raise Refused(f"{name} has a rate of {rate:g}; {_set_the_rate(timing)}")
+        guess = {"frame_rate": timing.imaging_rate} if timing.imaging_rate > 0 else {}
+        raise InDoubt(f"{name} has a rate of {rate:g}; {_set_the_rate(timing)}", **guess)
     if rate < SLOWEST_RATE or (rate < 1 and not np.isclose(rate, timing.imaging_rate, rtol=0.05)):
-        raise Refused(
+        raise InDoubt(
             f"{name} has a rate of {rate:g} Hz, which looks like the period of {1 / rate:.4g} Hz; "
-            + _set_the_rate(timing)
+            + _set_the_rate(timing),
+            frame_rate=1 / rate,
         )
     return rate
 

@@ -108,13 +108,14 @@ def _copy(
             nonzero[run] += (known & (block != 0)).sum(axis=1)
     lost = 2 * finite < finite.max()
     reading.note("masked frames", f"NaN in most ROIs of {name}", lost.sum())
-    padded = (nonzero == 0) & ~lost
-    # In deconvolved traces most values are zero, and so a frame of zeros is data.
-    if (
-        not nonzero.any()
-        or np.mean(nonzero[nonzero > 0] > 0.9 * nonzero.max()) < 0.9
-        or (nonzero.max() < 0.5 * finite.max() or padded.mean() > 0.5)
-    ):
-        padded[:] = False
+    padded = _padding(nonzero, finite.max()) & ~lost
     reading.note("masked frames", f"zero in every ROI of {name}, as padding", padded.sum())
     return values, lost | padded
+
+
+def _padding(nonzero: np.ndarray, rois: int) -> np.ndarray:
+    """Frames of zeros, unless zeros are common, as they are in deconvolved traces."""
+    empty = nonzero == 0
+    dense = not empty.all() and np.median(nonzero[~empty]) > 0.5 * rois
+    scattered = empty.mean() > 0.1 and np.count_nonzero(np.diff(empty)) > 4
+    return empty & (dense and not scattered)

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
-from smoothbayes.errors import Refused, SettingsError, Skipped
+from smoothbayes.errors import Refused, Skipped
 from smoothbayes.recordings.filters import matches
 from smoothbayes.recordings.recording import Repair
+from smoothbayes.settings import validated
 from smoothbayes.settings.read import ReadSettings
 
 BLOCK_VALUES = 8_000_000
 
 # An array in memory or on disk. Only its shape, its dtype and slices of it are used.
 Sliceable = Any
+Allocate = Callable[[tuple[int, ...], Any], Sliceable]
 
 
 def blocks(length: int, width: int = 1, multiple: int = 1) -> Iterator[slice]:
@@ -26,18 +27,13 @@ def blocks(length: int, width: int = 1, multiple: int = 1) -> Iterator[slice]:
 
 
 def with_overrides(settings: ReadSettings | None, overrides: dict[str, Any]) -> ReadSettings:
-    try:
-        return ReadSettings(**(dict(settings or {}) | overrides))
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(["read", *map(str, first["loc"])])
-        raise SettingsError(f"{key}: {first['msg']}") from None
+    return validated(ReadSettings, dict(settings or {}) | overrides)
 
 
 @dataclass
 class Reading:
     settings: ReadSettings
-    allocate: Callable[[tuple[int, ...], Any], Sliceable] = np.empty
+    allocate: Allocate = np.empty
     repairs: list[Repair] = field(default_factory=list)
     _last_drop: str = ""
 

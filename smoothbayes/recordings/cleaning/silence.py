@@ -37,14 +37,16 @@ def infer_observed(
     reading: Reading, pooled: np.ndarray, observed: np.ndarray, tables: Tables
 ) -> np.ndarray:
     """`observed` without the silences that show that nothing was recorded."""
+    pooled = pooled[contains(observed, pooled)]
     for reason, rule in _rules(tables):
-        pooled = pooled[contains(observed, pooled)]
         if len(pooled) < IMPROBABLE:
             return observed
         unobserved = intersect(rule(pooled, observed), observed)
         reason = f"{duration(unobserved):.4g} s {reason} (read.observed=declared keeps it)"
         reading.note("masked time", reason, len(unobserved))
-        observed = subtract(observed, unobserved)
+        if len(unobserved):
+            observed = subtract(observed, unobserved)
+            pooled = pooled[contains(observed, pooled)]
     silences = intersect(_improbable(pooled, observed), observed)
     if duration(silences) > 0.1 * duration(observed):
         reason = (
@@ -130,14 +132,14 @@ def _silence_around(
 
 
 def _in_some_trials(starts: np.ndarray, pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Improbable silences, if nearly all of them fall at one time after a start."""
+    """Improbable silences, if they are brief and most fall at one time after a start."""
     silences = _improbable(pooled, observed)
     silences = silences[silences[:, 0] > starts[0]]
-    if len(silences) < MANY:
+    if len(silences) < 2 * MANY or duration(silences) > 0.25 * duration(observed):
         return NOTHING
     middles, period = silences.mean(axis=1), np.median(np.diff(starts))
     phases = np.exp(2j * np.pi * (middles - starts[np.searchsorted(starts, middles) - 1]) / period)
-    return silences if abs(phases.mean()) > 0.85 else NOTHING
+    return silences if abs(phases.mean()) > 0.7 else NOTHING
 
 
 def _silences(pooled: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -156,7 +158,9 @@ def _far_too_long(pooled: np.ndarray, observed: np.ndarray, most: float = np.inf
     clock = elapsed(observed, events)
     gaps = np.diff(clock)
     longest = np.sort(gaps)[::-1][: len(gaps) // ORDINARY]
-    for count in np.flatnonzero(longest[:-1] > STANDS_APART * longest[1:])[::-1] + 1:
+    # Among few long silences a break can be chance, so there it must be twice as wide.
+    widths = np.where(np.arange(1, len(longest)) < MANY, STANDS_APART, STANDS_APART / 2)
+    for count in np.flatnonzero(longest[:-1] > widths * longest[1:])[::-1] + 1:
         chosen = np.flatnonzero(gaps >= longest[count - 1])
         usual = (clock[-1] - gaps[chosen].sum()) / len(gaps)
         if count > most or (count >= MANY and not _cut_from_steady_firing(clock, chosen)):
@@ -183,13 +187,18 @@ def _local_gap(gaps: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 def _cut_from_steady_firing(clock: np.ndarray, chosen: np.ndarray) -> bool:
     """Whether the stretches between the gaps are pieces of a recording, and not bursts or waves.
 
-    Pieces fire as fast at their edges as in their middles, and are long or come like clockwork.
+    Pieces fire as fast at their edges as in their middles, and the shorter they are, the more
+    alike they must be.
     """
     starts, stops = clock[chosen[:-1] + 1], clock[chosen[1:]]
-    lengths, periods = stops - starts, np.diff(starts)
-    clockwork = np.ptp(np.quantile(periods, [0.1, 0.9])) < 0.05 * np.median(periods)
-    if np.median(lengths) < (0.5 if clockwork else 3):
+    lengths = stops - starts
+    shortest = 0.5 if _alike(np.diff(starts)) else 1.5 if _alike(lengths) else 5
+    if np.median(lengths) < shortest:
         return False
     tenths = starts[:, None] + lengths[:, None] * np.linspace(0, 1, 11)
     profile = np.diff(np.searchsorted(clock, tenths)).sum(axis=0)
     return bool(profile[[0, -1]].min() > 0.5 * profile.mean())
+
+
+def _alike(seconds: np.ndarray) -> bool:
+    return bool(np.ptp(np.quantile(seconds, [0.25, 0.75])) < 0.05 * np.median(seconds))

@@ -6,6 +6,7 @@ import pandas as pd
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.cleaning.reading import Reading
 from smoothbayes.recordings.cleaning.trains import Trains
+from smoothbayes.recordings.doubts import InDoubt
 
 JUMP_SHARE = 0.1  # of a unit's span
 FASTEST_RATE = 500.0  # Hz; no typical unit keeps this up
@@ -33,16 +34,18 @@ def check_clock(reading: Reading, trains: Trains, rows: pd.Index) -> tuple[float
 
 def _check_unit(trains: Trains, rows: pd.Index, span: float) -> None:
     heads = [trains[row][:1000].copy() for row in rows]
-    if all((head == np.round(head)).all() for head in heads):
-        raise Refused(f"spike times are all whole numbers, so hardly seconds; {SET_THE_UNIT}")
     gaps = np.concatenate([np.diff(head) for head in heads])
-    if span > SHORTEST_SLOW_SPAN and len(gaps):
-        short, typical = np.quantile(gaps, [0.05, 0.5])
-        if short > 0.15 and typical > 2:
-            raise Refused(
-                f"spike times do not look like seconds: they span {span:.3g}, and a unit's "
-                f"spikes are typically {typical:.3g} apart; {SET_THE_UNIT}"
-            )
+    if not len(gaps):
+        return
+    short, typical = np.quantile(gaps, [0.05, 0.5])
+    whole = all((head == np.round(head)).all() for head in heads)
+    if whole or (span > SHORTEST_SLOW_SPAN and short > 0.15 and typical > 2):
+        samples = {"time_unit": "samples", "sampling_rate": 30000}
+        raise InDoubt(
+            f"spike times do not look like seconds: they {'are whole numbers that ' * whole}span "
+            f"{span:.3g}, and a unit's are typically {typical:.3g} apart; {SET_THE_UNIT}",
+            **(samples if whole and short > 50 else {"time_unit": "ms"}),
+        )
 
 
 def _check_jumps(facts: pd.DataFrame, span: float) -> None:

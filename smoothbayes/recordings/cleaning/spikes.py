@@ -106,8 +106,9 @@ def _coverage(
             "nearly all spikes lie outside the units' obs_intervals, so the two are not on one "
             "clock; set read.observed to all, or to an interval table"
         )
-    # Declared time can run far past the spikes, even to a stray 1e12.
-    near = span + np.array([-1, 1]) * duration(span)
+    stray = np.ptp(anyone) * tick > 3600 * reading.settings.limits.hours
+    reading.note("limited time", "to the spikes' span: obs_intervals has a stray bound", stray)
+    near = span if stray else anyone * tick
     scaled = {key: intersect((t if len(t) else anyone) * tick, near) for key, t in distinct.items()}
     return {row: scaled[time.tobytes()] for row, time in declared.items()}
 

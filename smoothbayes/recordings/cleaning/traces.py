@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from smoothbayes.errors import Refused, Skipped
+from smoothbayes.errors import Skipped
 from smoothbayes.recordings.cleaning.context import Tables, align_tables, chosen_time
 from smoothbayes.recordings.cleaning.fluorescence import looks_raw, relative_change
 from smoothbayes.recordings.cleaning.frame_clock import (
@@ -16,6 +16,7 @@ from smoothbayes.recordings.cleaning.frame_clock import (
 from smoothbayes.recordings.cleaning.invalid import invalid_times
 from smoothbayes.recordings.cleaning.planes import Plane, RawPlane, copy_plane
 from smoothbayes.recordings.cleaning.reading import Reading, Sliceable, blocks
+from smoothbayes.recordings.doubts import InDoubt
 from smoothbayes.recordings.intervals import contains, subtract
 from smoothbayes.recordings.recording import Recording, Series
 
@@ -70,7 +71,8 @@ def _shared_clock(reading: Reading, raws: list[RawPlane], frames: int) -> np.nda
         lag = np.nanmax(np.abs(clock[:frames] - times))
         if lag > 0.999 * period or not stamps_fit(len(clock), frames):
             paths = ", ".join(raw.name for raw in raws)
-            raise Refused(f"the planes do not share a clock; set read.traces to one of: {paths}")
+            message = f"the planes do not share a clock; set read.traces to one of: {paths}"
+            raise InDoubt(message, traces=[raws[0].name])
         reading.note("trimmed frames", f"{raw.name} outlasts another plane", len(clock) - frames)
         reading.note("joined planes", f"{raw.name} is {lag:.3g} s off the first plane", lag > 0)
     reading.note("masked frames", "a NaN or repeated timestamp", np.isnan(times).sum())

@@ -38,7 +38,7 @@ class Contents:
             "description": text(root.value("session_description", "")),
             "identifier": text(root.value("identifier", "")),
             "session_start_time": text(root.value("session_start_time", "")),
-            "subject": {name: text(value) for name, value in subject.items() if value is not None},
+            "subject": {name: text(value) for name, value in subject.items() if value},
             "nwb_version": text(root.attributes.get("nwb_version", "")),
         }
 

@@ -10,6 +10,7 @@ import pandas as pd
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.cleaning.planes import RawPlane, Stored
 from smoothbayes.recordings.cleaning.reading import Reading
+from smoothbayes.recordings.doubts import InDoubt
 from smoothbayes.recordings.names import find_path, listing
 from smoothbayes.recordings.nwb.contents import Contents
 from smoothbayes.recordings.nwb.rois import read_rois, roi_rows
@@ -26,6 +27,10 @@ class Signal(IntEnum):
     RAW = 2
     PROCESSED = 3
     BACKGROUND = 4
+
+    @property
+    def label(self) -> str:
+        return ("dF/F", "neuropil-corrected", "fluorescence", "processed", "background")[self]
 
 
 CORRECTED = r"neuropil.?(corr|subtr|remov)|(corrected|subtracted).?(for.?)?neuropil"
@@ -72,8 +77,9 @@ def choose_series(reading: Reading, contents: Contents) -> list[Node]:
     named = bool(reading.settings.traces)
     if not all(_are_planes(*pair, named) for pair in combinations(chosen, 2)):
         paths = [series.path for series in chosen]
-        raise Refused(
-            f"several series may hold the same ROIs; set read.traces to one of: {listing(paths)}"
+        raise InDoubt(
+            f"several series may hold the same ROIs; set read.traces to one of: {listing(paths)}",
+            traces=paths[:1],
         )
     others = [path for path in contents.roi_series if path not in {s.path for s in chosen}]
     passed_over = f", and not {listing(others)}" if others else ""

@@ -14,7 +14,7 @@ from hdmf.build import BuildManager, TypeMap
 from pynwb import NWBHDF5IO
 
 from smoothbayes.errors import Refused
-from smoothbayes.recordings.addresses import is_dandiset, is_remote
+from smoothbayes.recordings.addresses import is_dandiset, is_remote, is_zarr
 from smoothbayes.recordings.names import listing
 from smoothbayes.recordings.nwb.tree import Node, text
 from smoothbayes.settings.read import DandiSettings
@@ -25,8 +25,16 @@ CHUNK_CACHE = 64 * 2**20  # units are read one by one, and many can share a comp
 @dataclass(frozen=True)
 class Opened:
     root: Node
-    remote: bool = False
+    stream: Any = None
     credit: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def remote(self) -> bool:
+        return self.stream is not None
+
+    def check_transfer(self) -> None:
+        if self.remote:
+            self.stream.check()
 
 
 @contextmanager
@@ -41,12 +49,12 @@ def open_nwb(
             from smoothbayes.recordings.remote.stream import open_stream
 
             stream, credit = stack.enter_context(open_stream(source))
-            yield Opened(_root(_hdf5(stream, stack)), True, credit)
+            yield Opened(_hdf5(stream, stack), stream, credit)
         elif Path(source).is_dir():
-            yield Opened(_root(_zarr(source, stack)))
+            yield Opened(_zarr(Path(source), stack))
         else:
             _check_file(Path(source))
-            yield Opened(_root(_hdf5(source, stack)))
+            yield Opened(_hdf5(source, stack))
 
 
 def _one_asset(source: str, dandi: DandiSettings) -> str:
@@ -67,7 +75,7 @@ def _check_file(path: Path) -> None:
         raise Refused("the file is empty; copy or download it again")
 
 
-def _hdf5(source: Any, stack: ExitStack) -> NWBHDF5IO:
+def _hdf5(source: Any, stack: ExitStack) -> Node:
     try:
         file = stack.enter_context(h5py.File(source, "r", locking=False, rdcc_nbytes=CHUNK_CACHE))
     except OSError as error:
@@ -80,7 +88,14 @@ def _hdf5(source: Any, stack: ExitStack) -> NWBHDF5IO:
     if version.removeprefix("NWB-").startswith("1"):
         raise Refused(f"this is NWB 1 ({version}), another format; convert it to NWB 2")
     # Builders need no type map, and loading the file's own can fail or cost megabytes.
-    return NWBHDF5IO(file=file, mode="r", manager=BuildManager(TypeMap()))
+    builder, broken = _build(NWBHDF5IO(file=file, mode="r", manager=BuildManager(TypeMap())))
+    return Node(builder, "", {path: _why_broken(file.get(path, getlink=True)) for path in broken})
+
+
+def _why_broken(link: Any) -> str:
+    if isinstance(link, h5py.ExternalLink):
+        return f"is in the linked file {link.filename}, which is missing; put it beside this one"
+    return "is a link that leads nowhere; export the file again"
 
 
 def _why_unopened(error: OSError) -> str:
@@ -93,20 +108,25 @@ def _why_unopened(error: OSError) -> str:
     return f"the file is damaged or still being written ({error})"
 
 
-def _zarr(source: str, stack: ExitStack) -> Any:
-    if not any(Path(source, marker).exists() for marker in (".zgroup", "zarr.json")):
+def _zarr(folder: Path, stack: ExitStack) -> Node:
+    if not is_zarr(folder):
         raise Refused("this folder is not an NWB file stored as Zarr")
     try:
-        from hdmf_zarr import NWBZarrIO
+        from smoothbayes.recordings.nwb.zarr_io import open_zarr
     except ImportError:
         raise Refused(
             "NWB stored as Zarr needs the extra: pip install 'smoothbayes[zarr]', "
             "on Python 3.12 or later"
         ) from None
-    return stack.enter_context(NWBZarrIO(source, mode="r", load_namespaces=False))
+    io = stack.enter_context(open_zarr(folder))
+    builder, _ = _build(io)
+    cause = "is pickled or damaged, and is not loaded; convert a file that you trust to Zarr 3"
+    skipped = [entry.strip("/") for entry, _ in getattr(io, "skipped_entries", ())]
+    return Node(builder, "", dict.fromkeys(skipped, cause))
 
 
-def _root(io: Any) -> Node:
+def _build(io: Any) -> tuple[Any, list[str]]:
+    """The root builder, and the paths of the links that lead nowhere."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -114,4 +134,4 @@ def _root(io: Any) -> Node:
         except (OSError, KeyError, RuntimeError, ValueError) as error:
             raise Refused(f"the file's structure is damaged ({error}); copy it again") from None
     messages = [str(w.message) for w in caught if issubclass(w.category, BrokenLinkWarning)]
-    return Node(builder, "", frozenset(message.partition(" at /")[2] for message in messages))
+    return builder, [message.partition(" at /")[2] for message in messages]

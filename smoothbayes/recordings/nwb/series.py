@@ -49,7 +49,7 @@ def read_series(
     """The named series, and if asked the small ones; and why any of them could not be read."""
     named = [path for name in names for path in ending_in(name, contents.series)]
     loaded, faults = {}, {}
-    small = [path for path, node in contents.series.items() if with_small and _is_small(node)]
+    small = [path for path, node in contents.series.items() if with_small and is_small(node)]
     for path in dict.fromkeys(named + small[:SMALL_SERIES]):
         try:
             loaded[path] = _read(reading, contents.series[path], span)
@@ -59,7 +59,7 @@ def read_series(
     return loaded, faults
 
 
-def _is_small(series: Node) -> bool:
+def is_small(series: Node) -> bool:
     data = series.get("data")
     if data is None or any(part in series for part in ("rois", "electrodes", "electrode")):
         return False

@@ -1,14 +1,17 @@
 """A lazy view of the groups and datasets that pynwb's builders describe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import h5py
 import numpy as np
 from hdmf.build import GroupBuilder, LinkBuilder
 from hdmf.query import ReferenceResolver
 
 from smoothbayes.errors import Refused
+
+PLUG_INS = {307: "bzip2", 32001: "Blosc", 32004: "LZ4", 32008: "bitshuffle", 32015: "Zstandard"}
 
 
 def text(value: Any) -> str:
@@ -17,11 +20,11 @@ def text(value: Any) -> str:
 
 @dataclass(frozen=True)
 class Node:
-    """A group or a dataset. `broken` holds the paths of all links whose targets are missing."""
+    """A group or a dataset. `broken` says, for each path in the file that cannot be read, why."""
 
     builder: Any
     path: str
-    broken: frozenset[str]
+    broken: Mapping[str, str]
 
     @property
     def name(self) -> str:
@@ -47,12 +50,8 @@ class Node:
     def __getitem__(self, path: str) -> "Node":
         name, _, rest = path.partition("/")
         if name not in self.names:
-            if self._below(name) in self.broken:
-                raise Refused(
-                    f"{self._below(name)} is a link to a file or an object that is missing; "
-                    "put the linked file beside this one"
-                )
-            raise Refused(f"{self._below(name)} is missing from the file")
+            cause = self.broken.get(self._below(name), "is missing from the file")
+            raise Refused(f"{self._below(name)} {cause}")
         child = self.builder[name]
         while isinstance(child, LinkBuilder):
             child = child.builder
@@ -98,8 +97,13 @@ class Node:
     def read(self, where: Any = ...) -> np.ndarray:
         try:
             return np.asarray(self._array[where])
-        except OSError as error:
+        except (OSError, RuntimeError) as error:
             raise Refused(f"{self.path} cannot be read: {self._cause(error)}") from None
+
+    def check_whole(self) -> None:
+        """A Zarr array reads the chunks that a broken copy left out as zeros."""
+        if getattr(self._array, "nchunks_initialized", 0) < getattr(self._array, "nchunks", 0):
+            raise Refused(f"{self.path} lacks some of its chunks; copy or download it again")
 
     def value(self, name: str, default: Any = None) -> Any:
         """The scalar dataset `name` in this group."""
@@ -120,16 +124,13 @@ class Node:
     def _below(self, name: str) -> str:
         return f"{self.path}/{name}".lstrip("/")
 
-    def _cause(self, error: OSError) -> str:
-        import h5py
-
-        properties = self._array.id.get_create_plist() if hasattr(self._array, "id") else None
-        for place in range(properties.get_nfilters() if properties else 0):
-            code, _, _, name = properties.get_filter(place)  # type: ignore[union-attr]
+    def _cause(self, error: Exception) -> str:
+        for code in getattr(self._array, "filter_ids", ()):
             if not h5py.h5z.filter_avail(code):
+                name = f" ({PLUG_INS[code]})" if code in PLUG_INS else ""
                 return (
-                    f"it needs the HDF5 compression plug-in {code} {text(name)}; install it and "
-                    "set HDF5_PLUGIN_PATH"
+                    f"it needs the HDF5 compression plug-in {code}{name}; install it, and point "
+                    "HDF5_PLUGIN_PATH at it"
                 )
         return f"the file is damaged ({error}); copy or download it again"
 

@@ -5,6 +5,7 @@ import numpy as np
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.cleaning.reading import Reading
 from smoothbayes.recordings.cleaning.spikes import RawSpikes
+from smoothbayes.recordings.doubts import InDoubt
 from smoothbayes.recordings.names import find_path, listing
 from smoothbayes.recordings.nwb.anatomy import locate_units
 from smoothbayes.recordings.nwb.contents import Contents
@@ -26,7 +27,8 @@ def choose_units(reading: Reading, contents: Contents) -> Node | None:
     if not paths:
         return None
     if "units" not in paths and len(paths) > 1:
-        raise Refused(f"there are several Units tables; set read.units to one of: {listing(paths)}")
+        message = f"there are several Units tables; set read.units to one of: {listing(paths)}"
+        raise InDoubt(message, units=paths[0])
     path = "units" if "units" in paths else paths[0]
     if list(contents.units) != ["units"]:
         reading.note("chose a table", f"{path}, of: {listing(contents.units)} (read.units)")
@@ -37,6 +39,7 @@ def raw_spikes(reading: Reading, contents: Contents, table: Node) -> RawSpikes:
     spikes = ragged(table, "spike_times")
     if spikes.data.dtype.kind not in "iuf" or spikes.data.shape[1:] not in ((), (1,)):
         raise Refused(f"{spikes.data.path} is not a list of numbers; export the file again")
+    spikes.data.check_whole()
     neurons, probes = locate_units(reading, contents.root, table, read_table(reading, table))
     repeats = neurons["id"].duplicated().sum()
     reading.note("kept ids as labels", "they repeat, and neurons go by their rows", repeats)

@@ -82,9 +82,7 @@ def _resolve(dandiset: str, version: str, api_url: str) -> dict[str, Any]:
             client.session.request = partial(client.session.request, timeout=TIMEOUT)
             remote = client.get_dandiset(dandiset, None if version == "latest" else version)
             version = remote.version.identifier
-            # get_assets_by_glob would cost a request for each asset's digest.
-            query = {"glob": "*.nwb*", "metadata": "true", "order": "path"}
-            listed = list(client.paginate(f"{remote.version_api_path}assets/", PAGE_SIZE, query))
+            listed = _list_assets(client, remote.version_api_path)
     except (NotFoundError, CliVersionError) as error:
         raise UserError(f"dandi:{dandiset}: {error}") from None
     except (requests.RequestException, RuntimeError) as error:
@@ -97,6 +95,17 @@ def _resolve(dandiset: str, version: str, api_url: str) -> dict[str, Any]:
         raise UserError(f"dandi:{dandiset} could not be listed: {api_url} {cause}.") from None
     assets = [_asset(one) for one in listed if one["path"].lower().endswith((".nwb", ".nwb.zarr"))]
     return {"api_url": api_url, "dandiset": dandiset, "version": version, "assets": assets}
+
+
+def _list_assets(client: Any, version_path: str) -> list[dict[str, Any]]:
+    """The client's own listing asks for each digest apart, and stops early if pages are capped."""
+    query = {"glob": "*.nwb*", "metadata": "true", "order": "path", "page_size": PAGE_SIZE}
+    page = client.get(f"{version_path}assets/", params=query)
+    listed = page["results"]
+    while page["next"]:
+        page = client.get(page["next"])
+        listed += page["results"]
+    return listed
 
 
 def _asset(listed: dict[str, Any]) -> dict[str, Any]:

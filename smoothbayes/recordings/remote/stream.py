@@ -35,12 +35,16 @@ class Stream(remfile.File):
         self.session, self.failure = connection, ""
 
     def read(self, size: int | None = -1) -> bytes:
-        if not self.failure:
-            try:
-                return super().read(size)
-            except Exception as error:  # remfile raises bare Exceptions
-                self.failure = _cause(error)
-        raise ConnectionError(self.failure)
+        self.check()
+        try:
+            return super().read(size)
+        except Exception as error:  # remfile raises bare Exceptions
+            self.failure = _cause(error)
+            raise ConnectionError(self.failure) from None
+
+    def check(self) -> None:
+        if self.failure:
+            raise ConnectionError(self.failure) from None
 
 
 def _cause(error: Exception) -> str:
@@ -64,8 +68,7 @@ def open_stream(source: str) -> Iterator[tuple[Stream, dict[str, Any]]]:
         try:
             yield stream, credit
         finally:
-            if stream.failure:
-                raise ConnectionError(stream.failure) from None
+            stream.check()
 
 
 def _credit(connection: Connection, asset: re.Match[str]) -> dict[str, Any]:

@@ -1,0 +1,35 @@
+"""`smoothbayes inspect`."""
+
+from typing import Annotated
+
+import typer
+
+from smoothbayes.cli.options import Assignments, Config, resolve_settings
+
+
+def inspect(
+    file: Annotated[
+        str, typer.Argument(help="An NWB file, an https address, or dandi:ID[/VERSION]/PATH.")
+    ],
+    config: Config = None,
+    assignments: Assignments = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Check the activity even if it takes long to read.")
+    ] = False,
+) -> None:
+    """Show what a file holds, what a run would use, and settings to paste."""
+    from smoothbayes.recordings.nwb.opening import open_nwb
+    from smoothbayes.recordings.nwb.survey import PASTE, survey
+
+    settings = resolve_settings([], None, None, config, assignments)
+    with open_nwb(file, settings.dandi) as opened:
+        for title, lines in survey(opened, settings.read, full):
+            if lines:
+                typer.secho(title, bold=True)
+                indent = "" if title == PASTE else "  "
+                typer.echo("".join(f"{indent}{_printable(line)}\n" for line in lines))
+
+
+def _printable(line: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(char if char.isprintable() else "?" for char in line)

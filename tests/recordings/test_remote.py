@@ -1,0 +1,186 @@
+import logging
+import time
+import traceback
+from pathlib import PurePosixPath
+
+import numpy as np
+import pytest
+from pynwb import TimeSeries
+
+from smoothbayes import read_nwb
+from smoothbayes.errors import Refused, Skipped, UserError
+from smoothbayes.recordings.inputs import find_sessions
+from smoothbayes.recordings.store import ingest, load_recording
+from smoothbayes.settings.read import DandiSettings
+from tests.recordings.archive import VERSION, serving
+from tests.recordings.files import assert_same_trains, poisson, units, writing
+
+TRAINS = poisson(10, 600)
+KEY = "0123456789abcdef"
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """A file that is mostly raw voltage, and one that is nothing else."""
+    path, contents = tmp_path_factory.mktemp("assets") / "asset.nwb", {}
+    for name, samples in (("sub-1/a.nwb", 600_000), ("sub-1/lfp.nwb", 100)):
+        with writing(path) as nwb:
+            voltage = np.ones((samples, 32), np.int16)
+            nwb.add_acquisition(TimeSeries(name="raw", data=voltage, unit="V", rate=1e3))
+            nwb.units = None if "lfp" in name else units(TRAINS, snr=np.arange(10.0))
+        contents[name] = path.read_bytes()
+    return contents
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that retries asked to wait, without the waiting."""
+    asked = []
+    monkeypatch.setenv("DANDI_NO_ET", "1")
+    monkeypatch.setattr("dandi.dandiapi.sleep", asked.append)
+    monkeypatch.setattr(time, "sleep", asked.append)
+    return asked
+
+
+@pytest.fixture
+def archive(files, pauses, monkeypatch):
+    monkeypatch.delenv("DANDI_API_KEY", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving() as archive:
+        archive.files |= files | {"sub-2/b.nwb": b"b", "sub-2/c.nwb.zarr": b"", "video.mp4": b""}
+        yield archive
+
+
+@pytest.fixture
+def find(archive, tmp_path):
+    def find(given="dandi:000021", **settings):
+        dandi = DandiSettings(api_url=archive.api, **settings)
+        return find_sessions([given], dandi, tmp_path / "manifests")
+
+    return find
+
+
+def names(sessions):
+    return [PurePosixPath(found.path).name for found in sessions]
+
+
+def test_every_page_is_listed_once_and_then_no_network_is_needed(archive, find):
+    sessions = find()
+    assert names(sessions) == ["a.nwb", "lfp.nwb", "b.nwb", "c.nwb.zarr"]
+    assert len({found.digest for found in sessions}) == 4
+    archive.requests.clear()
+    assert find() == sessions
+    assert names(find(glob="SUB-1/*", exclude=["*lfp*"])) == ["a.nwb"]
+    assert names(find("dandi:21/sub-2")) == ["b.nwb", "c.nwb.zarr"]
+    with pytest.raises(UserError, match="No asset matches.*sub-1/a.nwb"):
+        find(glob="sub-9/*")
+    assert archive.requests == []
+
+
+def test_a_draft_changes_only_on_refresh_and_digests_outlive_asset_ids(archive, find):
+    before = find("dandi:000021/draft")
+    archive.files = {"new.nwb": b"new"} | archive.files
+    assert find("dandi:000021/draft") == before
+    after = find("dandi:000021/draft", refresh=True)[1:]
+    assert [(f.path, f.digest) for f in after] == [(f.path, f.digest) for f in before]
+    assert after[0].source != before[0].source
+
+
+def test_only_the_needed_bytes_are_streamed_and_the_dandiset_is_credited(archive, find, tmp_path):
+    session = find()[0]
+    ingest(session.source, tmp_path / "recording.zarr")
+    recording = load_recording(tmp_path / "recording.zarr")
+    assert_same_trains(recording, TRAINS)
+    assert archive.sent < 0.05 * session.size
+    credit = {"dandiset": "000021", "version": VERSION, "citation": "A Lab (2024) Mice"}
+    assert credit.items() <= recording.info["dandi"].items()
+
+
+def test_an_asset_is_read_by_its_path_from_a_notebook(archive):
+    dandi = DandiSettings(api_url=archive.api)
+    assert_same_trains(read_nwb("dandi:000021/sub-1/a.nwb", dandi=dandi), TRAINS)
+    with pytest.raises(Refused, match="4 NWB assets; add the path of one: sub-1/a.nwb"):
+        read_nwb("dandi:000021", dandi=dandi)
+
+
+def test_assets_without_neurons_are_skipped_and_zarr_is_explained(find):
+    with pytest.raises(Skipped, match="no neurons"):
+        read_nwb(find()[1].source)
+    with pytest.raises(Refused, match="dandi download"):
+        read_nwb(find()[3].source)
+
+
+def test_throttling_expiry_and_dropped_connections_are_outlasted(archive, find, pauses):
+    archive.api_faults += [429, 503]
+    source = find()[0].source
+    archive.api_faults += [502]
+    archive.faults += [429, None, "drop", None, 503, 500, "expire", None, None, "drop", "drop"]
+    assert_same_trains(read_nwb(source), TRAINS)
+    assert not archive.faults
+    assert pauses.count(2) >= 2 and pauses.count(3) >= 2  # as Retry-After asked
+
+
+@pytest.mark.parametrize("fault", ["drop", 503, 403, "replace", "no ranges"])
+def test_a_transfer_that_breaks_at_any_point_never_becomes_data(archive, fault, tmp_path):
+    url = f"{archive.storage}/sub-1/a.nwb"
+    read_nwb(url)
+    for good_reads in range(1, len(archive.requests), 1 if fault == "replace" else 3):
+        archive.faults.clear()
+        archive.faults += [None] * good_reads + [fault] * 200
+        with pytest.raises(ConnectionError, match="run again"):
+            ingest(url, tmp_path / "recording.zarr")
+        assert list(tmp_path.iterdir()) == []
+
+
+def test_the_key_goes_to_the_api_alone_and_no_secret_is_kept(
+    archive, find, tmp_path, monkeypatch, caplog
+):
+    caplog.set_level(logging.INFO)
+    archive.key = KEY
+    with pytest.raises(UserError, match="DANDI_API_KEY"):
+        find()
+    monkeypatch.setenv("DANDI_API_KEY", f"{KEY}\n")
+    source = find()[0].source
+    ingest(source, tmp_path / "recording.zarr")
+    read_nwb(f"{archive.storage}/sub-1/a.nwb")
+    assert {host for host, _, key in archive.requests if key} == {"api"}
+    archive.faults += [None] * 3 + ["drop"] * 99
+    with pytest.raises(ConnectionError) as failure:
+        read_nwb(source)
+    kept = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    said = caplog.text + source + "".join(traceback.format_exception(failure.value))
+    for secret in (KEY, "Signature", "secret0"):
+        assert secret not in said and secret.encode() not in kept
+
+
+def test_an_assets_path_cannot_climb(archive, find):
+    archive.files = dict.fromkeys(["../../up.nwb", "/etc/a.nwb", "a\\..\\b.nwb"], b"")
+    expected = ["000021/__/__/up.nwb", "000021/etc/a.nwb", "000021/a/__/b.nwb"]
+    assert [found.path for found in find()] == expected
+
+
+def test_an_unknown_dandiset_is_an_error(find):
+    for given, cause in (("dandi:000099", "No such Dandiset"), ("dandi:mice", "Write dandi:")):
+        with pytest.raises(UserError, match=cause):
+            find(given)
+
+
+def test_a_plain_address_follows_its_file_and_outlasts_the_network(archive, find):
+    url = f"{archive.storage}/sub-1/a.nwb"
+    (first,) = find(url)
+    assert_same_trains(read_nwb(first.source), TRAINS)
+    archive.faults += [503] * 3
+    assert find(url) == [first]
+    archive.files["sub-1/a.nwb"] = b"changed"
+    assert find(url)[0].digest != first.digest
+
+
+def test_addresses_that_cannot_serve_say_why(archive, find):
+    with pytest.raises(ConnectionError, match="404"):
+        read_nwb(find(f"{archive.storage}/absent.nwb")[0].source)
+    archive.faults += ["no ranges"]
+    with pytest.raises(Refused, match="download it"):
+        read_nwb(f"{archive.storage}/sub-2/b.nwb")
+    with pytest.raises(UserError, match="holds a secret") as error:
+        find(f"{archive.storage}/a.nwb?X-Amz-Signature=hidden")
+    assert "hidden" not in str(error.value)
