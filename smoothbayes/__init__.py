@@ -18,6 +18,7 @@ _HOMES = {
     "analyse": "analyses.notebook",
     "compare": "analyses.notebook",
     "evaluate": "analyses.notebook",
+    "snakefile": "stages.layout",
     "edge_table": "analyses.exports",
 }
 __all__ = sorted(_HOMES)

@@ -13,7 +13,7 @@ from smoothbayes.inference.noise import Noise
 from smoothbayes.inference.pilot import Choices, Pilot, run_pilot
 from smoothbayes.inference.pooling import Trend
 from smoothbayes.inference.prior import Prior
-from smoothbayes.inference.problem import Layout, Problem, Responses
+from smoothbayes.inference.problem import Layout, Problem, Responses, log_ceiling
 from smoothbayes.inference.spectrum import decompose
 from smoothbayes.theory import Distribution, GaussianMixture, solve_scalars
 
@@ -69,7 +69,7 @@ def fit_arrays(
         common = float(np.sqrt(np.mean((y - fit_intercept * y.mean(0)) ** 2))) or 1.0
 
     def responses(targets: np.ndarray) -> Responses:
-        return _responses(y[:, targets], counts, fit_intercept, common)
+        return _responses(targets, y[:, targets], counts, fit_intercept, common)
 
     freedom = len(x) - fit_intercept
     problem = Problem(
@@ -87,19 +87,21 @@ def fit_arrays(
     coef = weights.mean * gain
     level = estimates.location if counts else y.mean(0, dtype=float)
     intercept = fit_intercept * (level - coef @ x_mean)
-    ceiling = np.log(2 * y.max(0) + 2) if counts else np.zeros(y.shape[1])
+    ceiling = log_ceiling(y.T)[:, 0] if counts else np.zeros(y.shape[1])
     coef_std = np.sqrt(weights.variance) * gain
     return ArrayFit(coef, coef_std, intercept, ceiling, pilot, weights, gain)
 
 
-def _responses(y: np.ndarray, counts: bool, centre: bool, common: float | None) -> Responses:
+def _responses(
+    targets: np.ndarray, y: np.ndarray, counts: bool, centre: bool, common: float | None
+) -> Responses:
     if counts:
         values = np.ascontiguousarray(y.T, np.float32)
-        return Responses(values, np.ones(len(values)), np.zeros_like(values))
+        return Responses(targets, values, np.ones(len(values)), np.zeros_like(values))
     values, _, scale = standardise(y, centre, 1.0)
     if common:
         values, scale = values * (scale / common).astype(np.float32), np.full_like(scale, common)
-    return Responses(np.ascontiguousarray(values.T), scale)
+    return Responses(targets, np.ascontiguousarray(values.T), scale)
 
 
 def _group_codes(groups: ArrayLike | None, shape: tuple[int, int]) -> tuple[np.ndarray, ...]:

@@ -9,7 +9,8 @@ from smoothbayes.inference.kernels import smoothed_mixture
 from smoothbayes.inference.linear import Solution
 from smoothbayes.inference.model import Model
 from smoothbayes.inference.noise import Noise
-from smoothbayes.inference.problem import Problem, Responses
+from smoothbayes.inference.problem import Problem, Responses, log_ceiling
+from smoothbayes.inference.ridge import additive_ridge, known_noise_ridge
 
 _LEAST_LOG_VARIANCE = -14.0  # of the target's own variance: the limit of float32 sums
 f32 = np.float32
@@ -24,6 +25,7 @@ class Channel:
 
     tau: np.ndarray  # (targets, 1): the stand-in's precision,
     b: np.ndarray  # (targets, rank): and its linear term in the eigenbasis
+    penalty: np.ndarray  # (targets,): of the ridge fit that maximises the evidence
     stretch: np.ndarray | None = None  # (targets, features): the stand-in holds for stretch * w
 
     def __init__(self, problem: Problem, responses: Responses) -> None:
@@ -42,6 +44,10 @@ class Channel:
 
         It exceeds 1 where a target is noisier while that source is active.
         """
+        raise NotImplementedError
+
+    def errors(self, solution: Solution) -> np.ndarray:
+        """(targets, samples): y less its prediction from the other samples, in units of the noise."""
         raise NotImplementedError
 
     def noise_variance(self) -> np.ndarray:
@@ -64,25 +70,21 @@ class AdditiveChannel(Channel):
         self.moments = problem.design.correlate(self.y) @ problem.spectrum.vectors
         self.log_variance = np.zeros(len(self.y), f32)
         self.score = self.information = np.zeros(len(self.y), f32)
+        self.penalty, variance = additive_ridge(
+            problem, responses.targets, self.moments, self.power
+        )
         if noise.trend:
-            self.log_variance += self._start(noise)
+            self.log_variance += self._start(noise, variance)
         self.tau = f32(1 / noise.variance) * np.exp(-self.log_variance)[:, None]
         self.b = self.tau * self.moments
 
-    def _start(self, noise: Noise) -> np.ndarray:
-        """The log variances of the ridge fits that maximise the evidence, drawn to the trend."""
+    def _start(self, noise: Noise, variance: np.ndarray) -> np.ndarray:
+        """The log of the ridge fits' noise `variance`, drawn to the trend."""
         assert noise.trend
-        values, freedom = self.problem.spectrum.values, self.problem.freedom
-        penalties = values.mean() * np.geomspace(1e-6, 1e3, 28, dtype=f32)
-        explained = self.moments**2 @ (1 / (values[:, None] + penalties))
-        left = np.maximum(self.power[:, None] - explained, 1e-6 * self.power[:, None] + 1e-12)
-        cost = freedom * np.log(left) + np.log1p(values[:, None] / penalties).sum(0)
-        # Among fits that are as good, the noisiest is the safe start.
-        best = penalties.size - 1 - (cost <= cost.min(1, keepdims=True) + 3)[:, ::-1].argmax(1)
-        left = left[np.arange(len(left)), best]
-        if values.size > 0.6 * freedom:  # a fit can then interpolate, and so prove little
-            left = np.maximum(left, 0.1 * self.power)
-        own = np.log(left / freedom / noise.variance)
+        freedom = self.problem.freedom
+        if self.problem.spectrum.values.size > 0.6 * freedom:  # a fit could interpolate anything
+            variance = np.maximum(variance, 0.1 * self.power / freedom)
+        own = np.log(variance / noise.variance)
         expected, reach = noise.trend.expected(self.log_scale), 2 * np.sqrt(noise.trend.variance)
         return own.clip(expected - reach, expected + reach).clip(_LEAST_LOG_VARIANCE)
 
@@ -109,8 +111,12 @@ class GaussianChannel(AdditiveChannel):
     """Needs only X'y and y'y, so a round costs the same for any number of samples."""
 
     def sandwich(self, solution: Solution) -> np.ndarray:
-        weights = solution.rotated_mean @ self.problem.spectrum.vectors.T
-        return self._sandwich(self.y - self.problem.design.times(weights))
+        return self._sandwich(self.errors(solution))
+
+    def errors(self, solution: Solution) -> np.ndarray:
+        z = self.problem.design.times(solution.rotated_mean @ self.problem.spectrum.vectors.T)
+        factor = (1 + self.blur(solution) * self.tau) * np.exp(-self.log_variance / 2)[:, None]
+        return (self.y - z) * factor
 
     def renew(self, solution: Solution, noise: Noise, damping: np.ndarray) -> None:
         mean, freedom = solution.rotated_mean, self.problem.freedom
@@ -158,6 +164,9 @@ class MixtureChannel(AdditiveChannel):
     def sandwich(self, solution: Solution) -> np.ndarray:
         return self._sandwich(self.scores)
 
+    def errors(self, solution: Solution) -> np.ndarray:
+        return self.residuals
+
     def sample_residuals(self, stride: int) -> tuple[np.ndarray, np.ndarray]:
         """Every `stride`th y - p and its blur, in units of each target's noise."""
         rows, columns = np.divmod(np.arange(0, self.y.size, stride), self.y.shape[1])
@@ -192,12 +201,12 @@ class PoissonChannel(Channel):
         assert responses.offset is not None
         self.z = responses.offset
         self.total = self.y.sum(1, keepdims=True)
-        # Past any count seen, the rate stops growing, so that no step can overflow.
-        self.ceiling = np.log(2 * self.y.max(1, keepdims=True) + 2)
+        self.ceiling = log_ceiling(self.y)
         self.moments = problem.design.correlate(self.y)
         self.weights = np.zeros_like(self.moments)
         self.rate, self.location = self._rate(self.z)
         self._expand(np.zeros_like(self.total))
+        self.penalty = known_noise_ridge(problem.spectrum, self.tau, self.b)
 
     def _rate(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rates with the best intercept, and that intercept."""
@@ -221,6 +230,9 @@ class PoissonChannel(Channel):
         gradient = (self.moments - first) / (self.dispersion * self.stretch)
         self.b = self.tau * spectrum.values * ((self.stretch * self.weights) @ spectrum.vectors)
         self.b += gradient @ spectrum.vectors
+
+    def errors(self, solution: Solution) -> np.ndarray:
+        return (self.y - self.rate) / np.sqrt(self.dispersion * self.rate + 1e-12)
 
     def sandwich(self, solution: Solution) -> np.ndarray:
         design, squares = self.problem.design, (self.y - self.rate) ** 2

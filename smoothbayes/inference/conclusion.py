@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from smoothbayes.inference.prior import Cavities, Prior
 from smoothbayes.inference.problem import Layout
 from smoothbayes.inference.threads import alone, thread_map
 
-_CHUNK_WEIGHTS, _RELEARNED_WEIGHTS = 2**15, 100_000
 Result = TypeVar("Result")
 
 
@@ -27,20 +25,18 @@ class Conclusion:
     ) -> None:
         """`modes` (features, few) are the design's dominant eigenvectors."""
         assert model.prior
-        self.modes = modes
+        self.modes, self.chunks = modes, prior_learning.target_chunks(estimates.r)
         self.layout, self.model, self.estimates = layout, model, estimates
         self.prior: Prior = model.prior
         if layout.skew is not None and model.prior.learned:
             self.prior = alone(self._prior_with_tails)
         if self.prior.has_classes:
-            self.prior = replace(self.prior, membership=self._membership())
+            self.prior = prior_learning.with_membership(self.prior, self._cavities, self.chunks)
         self.model = replace(model, prior=self.prior)
         self.mean, self.variance = map(np.concatenate, zip(*self._each(self._moments), strict=True))
 
     def _each(self, function: Callable[[np.ndarray], Result]) -> list[Result]:
-        r = self.estimates.r
-        count = min(r.size // _CHUNK_WEIGHTS + 1, len(r))
-        return thread_map(function, np.array_split(np.arange(len(r)), count))
+        return thread_map(function, self.chunks)
 
     def _units(self, targets: np.ndarray) -> np.ndarray:
         log_unit = self.estimates.log_unit[targets]
@@ -64,24 +60,11 @@ class Conclusion:
 
     def _prior_with_tails(self) -> Prior:
         """The rounds took each likelihood as Gaussian, which hides how far inhibition may reach."""
-        r = self.estimates.r
-        targets = np.arange(0, len(r), min(r.size // _RELEARNED_WEIGHTS + 1, max(len(r) // 64, 1)))
+        targets = prior_learning.target_sample(self.estimates.r)
         sizes = self.prior.means[1::2]
         means = prior_learning.dictionary(sizes[0], sizes[-1] * prior_learning.RATIO**0.99)
         wider = prior_learning.on_dictionary(self.prior, means)
         return prior_learning.relearn(wider, self._cavities(targets), cycles=16)
-
-    def _membership(self) -> np.ndarray:
-        def log_evidence(basis: int, targets: np.ndarray) -> np.ndarray:
-            likelihood = prior_learning.likelihoods(self.prior, self._cavities(targets), basis)
-            return np.log(self.prior.classes[basis].densities(likelihood)).sum(2, dtype=float)
-
-        return np.stack(
-            [
-                classes.membership(np.sum(self._each(partial(log_evidence, basis)), 0))
-                for basis, classes in enumerate(self.prior.classes)
-            ]
-        )
 
     def _moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         estimates = self.estimates
@@ -100,7 +83,7 @@ class Conclusion:
         return mean, variance + estimates.shared_variance[targets]
 
     def verdicts(self) -> signs.Verdicts:
-        some = self._cavities(np.arange(0, len(self.mean), len(self.mean) // 64 + 1))
+        some = self._cavities(prior_learning.target_sample(self.mean))
         error_bar = float(np.sqrt(np.median(some.a)))
         parts = self._each(lambda t: signs.judge(self.prior, self._cavities(t), error_bar))
         return signs.Verdicts(*map(np.concatenate, zip(*parts, strict=True)))

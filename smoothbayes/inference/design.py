@@ -6,9 +6,15 @@ import numpy as np
 
 from smoothbayes.inference.threads import thread_map
 
-_CHUNK_VALUES, _STORED_VALUES = 2**20, 2**27
+_CHUNK_VALUES, _BLOCK_VALUES, _STORED_VALUES = 2**20, 2**23, 2**27
 
 Rows = slice | np.ndarray
+
+
+def narrow_blocks(targets: np.ndarray, samples: int, most: int = 128) -> list[np.ndarray]:
+    """`targets` in even blocks, which are narrower where the samples are many."""
+    size = min(max(_BLOCK_VALUES // samples, 4), most)
+    return np.array_split(targets, -(-len(targets) // size))
 
 
 class Design:
@@ -19,10 +25,13 @@ class Design:
 
     def __init__(self, rows: Callable[[Rows], np.ndarray], samples: int, features: int) -> None:
         self.rows, self.samples, self.features = rows, samples, features
+        self.matrix: np.ndarray | None = None
 
     @classmethod
     def dense(cls, matrix: np.ndarray) -> "Design":
-        return cls(matrix.__getitem__, *matrix.shape)
+        design = cls(matrix.__getitem__, *matrix.shape)
+        design.matrix = matrix
+        return design
 
     def spans(self) -> Iterator[slice]:
         size = max(_CHUNK_VALUES // max(self.features, 1), 1024)
@@ -59,13 +68,20 @@ class Design:
             result += values[:, span] @ (rows * rows if squared else rows)
         return result
 
-    def stored(self) -> "Design":
+    def stored(self, always: bool = False) -> "Design":
         """The same design, with its rows built once if they are few enough to keep."""
-        if self.samples * self.features > _STORED_VALUES:
+        if self.samples * self.features > _STORED_VALUES and not always:
             return self
         matrix = np.empty((self.samples, self.features), np.float32)
         thread_map(lambda span: np.copyto(matrix[span], self.rows(span)), self.spans())
         return Design.dense(matrix)
+
+    def scaled(self, factors: np.ndarray) -> "Design":
+        """Each feature times its factor. A stored matrix is changed in place, as it may be huge."""
+        if self.matrix is None:
+            return Design(lambda span: self.rows(span) * factors, self.samples, self.features)
+        self.matrix *= factors
+        return self
 
     def take(self, samples: np.ndarray) -> "Design":
         return Design(lambda span: self.rows(samples[span]), samples.size, self.features)

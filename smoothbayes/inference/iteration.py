@@ -45,16 +45,16 @@ class Block:
     def __init__(
         self,
         problem: Problem,
-        targets: np.ndarray,
         responses: Responses,
         model: Model,
         sampled: bool = False,
     ) -> None:
         """`sampled` keeps the residuals, even of Gaussian noise."""
+        targets = responses.targets
         self.problem, self.targets, self.scale = problem, targets, responses.scale
         self.channel = channel = _open_channel(problem, responses, model, sampled)
         count, spectrum = len(targets), problem.spectrum
-        self.pairs = problem.layout.pairs(targets)
+        self.pairs = problem.layout.pairs(targets) & (self.scale > 0)[:, None]
         self.log_scale = model.pooling.of_targets(self.scale)
         self.log_unit = model.pooling.trend.expected(self.log_scale)
         self.mode_gain = np.ones((count, 1), f32)
@@ -78,11 +78,7 @@ class Block:
         if model.prior:
             units = model.pooling.units(self.problem.layout.source_scale, self.log_unit)
             return 1 / (f32(model.prior.second_moment) * (units**2).mean(2))
-        values, tau, b = self.problem.spectrum.values, self.channel.tau, self.channel.b
-        penalties = values.mean() * np.geomspace(1e-6, 1e2, 25, dtype=f32)
-        evidence = (b**2 / tau) @ (1 / (values[:, None] + penalties))
-        evidence -= np.log1p(values[:, None] / penalties).sum(0)
-        return tau * penalties[evidence.argmax(1), None]
+        return self.channel.tau * self.channel.penalty[:, None]
 
     @property
     def converged(self) -> np.ndarray:
@@ -131,22 +127,25 @@ class Block:
 
     def advance(self, model: Model) -> None:
         """Renew the stand-ins for the prior and for the likelihood."""
-        sites, channel, vectors = self.sites, self.channel, self.problem.spectrum.vectors
         self._renew_prior_site(model)
         self.mode_gain = self.renewed_mode_gain(model.mode_variance)
-        sites.mode_variance = self.mode_gain * model.mode_variance
-        sites.rotated_centre = sites.centre @ vectors
-        stretch = self.stretch
-        solution = self.solve()
-        channel.renew(solution, model.noise, self.damping)
+        self.sites.mode_variance = self.mode_gain * model.mode_variance
+        solution = self.renew_channel(model)
         if self.rounds == _SANDWICH_ROUND and not model.scalars:
             # Only an excess beyond chance counts, so that even noise costs nothing.
             chance = f32(4 / np.sqrt(self.problem.design.samples))
-            self.inflation = np.maximum(channel.sandwich(solution) - chance, 1)
+            self.inflation = np.maximum(self.channel.sandwich(solution) - chance, 1)
+
+    def renew_channel(self, model: Model) -> Solution:
+        sites, channel, vectors = self.sites, self.channel, self.problem.spectrum.vectors
+        sites.rotated_centre = sites.centre @ vectors
+        solution, stretch = self.solve(), self.stretch
+        channel.renew(solution, model.noise, self.damping)
         sites.tau, sites.b = channel.tau, channel.b
         if channel.stretch is not None:
             sites.centre *= channel.stretch / stretch
             sites.rotated_centre = sites.centre @ vectors
+        return solution
 
     def _renew_prior_site(self, model: Model) -> None:
         sites, r, a = self.sites, self.r, self.a

@@ -10,17 +10,18 @@ from smoothbayes.inference.learning import Lessons, pooled_cavities, relearn
 from smoothbayes.inference.model import Model, Pooling, typical_log
 from smoothbayes.inference.noise import Noise
 from smoothbayes.inference.prior import Cavities, Prior
+from smoothbayes.inference.prior_learning import ENOUGH_TARGETS, ENOUGH_WEIGHTS
 from smoothbayes.inference.problem import Problem, Responses
 from smoothbayes.inference.spectrum import count_dominant, decompose
 from smoothbayes.inference.threads import alone, thread_map
 from smoothbayes.theory import GaussianMixture
 
-_PILOT_WEIGHTS, _TRIAL_WEIGHTS, _PILOT_SAMPLES = 100_000, 40_000, 2**23
+_TRIAL_WEIGHTS, _PILOT_SAMPLES = 40_000, 2**23
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 30
 _FEWEST_SAMPLES_TO_CHOOSE, _FEWEST_RESIDUALS = 25, 500
+_SHOWN_RESIDUALS = 50_000
 _HELD_OUT_BLOCKS, _HELD_OUT_SHARE = 8, 0.2
 
-Piece = tuple[np.ndarray, Responses]
 Candidate = tuple[str, str]  # the noise, and the treatment of shared modes
 
 
@@ -44,6 +45,7 @@ class Pilot:
     held_out_loss: dict[str, float]  # of each candidate, as "noise/shared_modes"
     dominant: int  # how many modes stand out, whichever way they are treated
     cavities: Cavities
+    residuals: np.ndarray  # a sample of y - p, scaled to a typical target
     noise_variance: float  # a typical target's, as a multiple of that of the model's mixture
 
     def noise_mixture(self) -> GaussianMixture:
@@ -60,9 +62,9 @@ class Pilot:
 
 def run_pilot(problem: Problem, choices: Choices) -> Pilot:
     order = np.random.default_rng(choices.seed).permutation(problem.targets)
-    targets = order[: _affordable(problem, _PILOT_WEIGHTS, fewest=64)]
+    targets = order[: _affordable(problem, ENOUGH_WEIGHTS, ENOUGH_TARGETS)]
     halves = problem.blocks(targets, most=max(-(-len(targets) // 2), 32))
-    pieces = thread_map(lambda block: (block, problem.responses(block)), halves)
+    pieces = thread_map(problem.responses, halves)
     dominant = alone(lambda: count_dominant(problem.spectrum, problem.design))
     candidates = [
         (noise, modes)
@@ -83,7 +85,12 @@ def run_pilot(problem: Problem, choices: Choices) -> Pilot:
     variance = float(
         np.median(np.concatenate([block.channel.noise_variance() for block in blocks]))
     )
-    return Pilot(model, noise, modes, named, dominant, pooled_cavities(model, blocks), variance)
+    few = blocks[0].subset(
+        np.arange(len(blocks[0].targets)) <= _SHOWN_RESIDUALS // problem.design.samples
+    )
+    residuals = few.channel.errors(few.solve()).ravel() * variance**0.5
+    cavities = pooled_cavities(model, blocks)
+    return Pilot(model, noise, modes, named, dominant, cavities, residuals, variance)
 
 
 def _affordable(problem: Problem, weights: int, fewest: int) -> int:
@@ -103,14 +110,14 @@ def _mode_candidates(choices: Choices, dominant: int) -> list[str]:
     return [choices.shared_modes]
 
 
-def _noise_candidates(problem: Problem, choices: Choices, pieces: list[Piece]) -> list[str]:
+def _noise_candidates(problem: Problem, choices: Choices, pieces: list[Responses]) -> list[str]:
     if problem.counts:
         return ["poisson"]
     if isinstance(choices.noise, Noise):
         return ["given"]
     if choices.noise != "auto":
         return [choices.noise]
-    values = np.sort(pieces[0][1].values[:, :2000])
+    values = np.sort(pieces[0].values[:, :2000])
     # A lattice or a heap of zeros has no density to learn, and covariates mix the residuals.
     continuous = (np.diff(values) == 0).sum() < 0.2 * values.size
     enough = problem.targets * problem.design.samples >= _FEWEST_RESIDUALS
@@ -118,9 +125,11 @@ def _noise_candidates(problem: Problem, choices: Choices, pieces: list[Piece]) -
     return ["gaussian", "learned"] if learnable else ["gaussian"]
 
 
-def _starting_model(problem: Problem, choices: Choices, pieces: list[Piece], modes: int) -> Model:
+def _starting_model(
+    problem: Problem, choices: Choices, pieces: list[Responses], modes: int
+) -> Model:
     noise = choices.noise if isinstance(choices.noise, Noise) else Noise.gaussian()
-    scale = np.concatenate([responses.scale for _, responses in pieces])
+    scale = np.concatenate([responses.scale for responses in pieces])
     pooling = choices.pooling or Pooling(typical_target=typical_log(scale))
     # Each mode starts out able to explain a hundredth of a target's variance.
     variance = 0.01 * problem.design.samples / problem.spectrum.values[:modes]
@@ -132,7 +141,7 @@ def _lessons(choices: Choices, noise: str) -> Lessons:
 
 
 def _hold_out(
-    problem: Problem, pieces: list[Piece], models: dict[Candidate, Model], choices: Choices
+    problem: Problem, pieces: list[Responses], models: dict[Candidate, Model], choices: Choices
 ) -> dict[Candidate, tuple[Model, float]]:
     """Learn each candidate without some contiguous blocks of samples, and score it on those."""
     phase = np.arange(problem.design.samples) * _HELD_OUT_BLOCKS / problem.design.samples % 1
@@ -140,18 +149,19 @@ def _hold_out(
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
     design, unseen = (problem.design.take(samples).stored() for samples in (train, test))
     few = slice(-(-_affordable(problem, _TRIAL_WEIGHTS, fewest=32) // len(pieces)))
-    targets = np.concatenate([block[few] for block, _ in pieces])
     fitted, scored = (
-        Responses.join([responses.take(few, samples) for _, responses in pieces])
+        Responses.join([responses.take(few, samples) for responses in pieces])
         for samples in (train, test)
     )
     spectrum = decompose(design)
     freedom = max(round(problem.freedom * train.size / held.size), spectrum.values.size)
-    part = replace(problem, design=design, spectrum=spectrum, freedom=freedom, targets=targets.size)
+    part = replace(
+        problem, design=design, spectrum=spectrum, freedom=freedom, targets=len(fitted.targets)
+    )
 
     def trial(candidate: Candidate) -> tuple[Model, float]:
         lessons = _lessons(choices, candidate[0])
-        model, [block] = _learn(part, [(targets, fitted)], models[candidate], lessons)
+        model, [block] = _learn(part, [fitted], models[candidate], lessons)
         loss = block.channel.loss(unseen.times(block.estimates().weights), scored)
         return model, float(loss.mean(dtype=float))
 
@@ -159,13 +169,13 @@ def _hold_out(
 
 
 def _learn(
-    problem: Problem, pieces: list[Piece], model: Model, lessons: Lessons
+    problem: Problem, pieces: list[Responses], model: Model, lessons: Lessons
 ) -> tuple[Model, list[Block]]:
     if lessons.noise_shape or not model.noise.is_gaussian:
         problem.rotated  # noqa: B018  (built once, before threads share it)
 
-    def begin(piece: Piece) -> Block:
-        block = Block(problem, *piece, model, sampled=lessons.noise_shape)
+    def begin(piece: Responses) -> Block:
+        block = Block(problem, piece, model, sampled=lessons.noise_shape)
         block.observe(model)
         return block
 

@@ -23,6 +23,10 @@ class Cavities(NamedTuple):
     # For counts: the weights at which the likelihood was expanded, and its third over its second derivative.
     skew: tuple[np.ndarray, np.ndarray] | None = None
 
+    def take(self, targets: np.ndarray) -> "Cavities":
+        r, a, pairs = (x[targets] for x in self[:3])
+        return Cavities(r, a, pairs, tuple(codes[targets] for codes in self.groups))
+
 
 class Posterior(NamedTuple):
     mean: np.ndarray  # (targets, bases, sources)

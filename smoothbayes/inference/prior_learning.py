@@ -1,6 +1,8 @@
 """Learning the prior from many weights' cavities, pooled over targets."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +11,12 @@ from smoothbayes.inference.dale import Classes, fit_classes
 from smoothbayes.inference.kernels import component_likelihoods
 from smoothbayes.inference.pooling import learn_trend
 from smoothbayes.inference.prior import Cavities, Prior, logistic
+from smoothbayes.inference.threads import thread_map
 
 RATIO, WIDTH = 1.6, 0.3  # the step between sizes, and a component's width as a share of its size
 FEWEST_TARGETS_FOR_CLASSES = 12
-_MOST_SIZES = 24
+ENOUGH_WEIGHTS, ENOUGH_TARGETS = 100_000, 64
+_MOST_SIZES, _CHUNK_WEIGHTS = 24, 2**15
 _PSEUDO_COUNT, _ABSENT_PSEUDO_COUNT = 0.2, 5.0
 f32 = np.float32
 
@@ -80,6 +84,34 @@ def likelihoods(prior: Prior, cavities: Cavities, basis: int) -> np.ndarray:
             likelihood[1:] *= present / logistic(plain)
     likelihood[:, ~cavities.pairs.T] = 1
     return likelihood
+
+
+def target_chunks(weights: np.ndarray) -> list[np.ndarray]:
+    """The rows of `weights`, so few at a time that an array for each component stays small."""
+    count = min(weights.size // _CHUNK_WEIGHTS + 1, len(weights))
+    return np.array_split(np.arange(len(weights)), count)
+
+
+def target_sample(weights: np.ndarray) -> np.ndarray:
+    """Evenly spread rows of `weights`, enough to learn from."""
+    stride = min(weights.size // ENOUGH_WEIGHTS + 1, max(len(weights) // ENOUGH_TARGETS, 1))
+    return np.arange(0, len(weights), stride)
+
+
+def with_membership(
+    prior: Prior, cavities: Callable[[np.ndarray], Cavities], chunks: list[np.ndarray]
+) -> Prior:
+    """Settle each source's class on the evidence of all targets."""
+
+    def log_evidence(basis: int, targets: np.ndarray) -> np.ndarray:
+        likelihood = likelihoods(prior, cavities(targets), basis)
+        return np.log(prior.classes[basis].densities(likelihood)).sum(2, dtype=float)
+
+    membership = [
+        classes.membership(np.sum(thread_map(partial(log_evidence, basis), chunks), 0))
+        for basis, classes in enumerate(prior.classes)
+    ]
+    return replace(prior, membership=np.stack(membership))
 
 
 def relearn(prior: Prior, cavities: Cavities, cycles: int) -> Prior:

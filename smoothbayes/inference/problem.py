@@ -7,29 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothbayes.inference.design import Design, Rotated
+from smoothbayes.inference.design import Design, Rotated, narrow_blocks
 from smoothbayes.inference.spectrum import Spectrum
-
-_BLOCK_VALUES = 2**23
 
 
 class Responses(NamedTuple):
     """Additive `values` have been divided by `scale`. Counts come with a log-rate `offset`."""
 
+    targets: np.ndarray
     values: np.ndarray  # (targets, samples)
     scale: np.ndarray  # (targets,)
     offset: np.ndarray | None = None  # (targets, samples)
 
     @staticmethod
     def join(parts: list["Responses"]) -> "Responses":
-        values, scale, offset = zip(*parts, strict=True)
+        *plain, offset = zip(*parts, strict=True)
         offsets = None if offset[0] is None else np.concatenate(offset)
-        return Responses(np.concatenate(values), np.concatenate(scale), offsets)
+        targets, values, scale = map(np.concatenate, plain)
+        return Responses(targets, values, scale, offsets)
 
     def take(self, targets: slice, samples: np.ndarray) -> "Responses":
         values = self.values[targets].take(samples, 1)
         offset = None if self.offset is None else self.offset[targets].take(samples, 1)
-        return Responses(values, self.scale[targets], offset)
+        return Responses(self.targets[targets], values, self.scale[targets], offset)
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,9 @@ class Problem:
         return Rotated(self.design, self.spectrum.vectors, store)
 
     def blocks(self, targets: np.ndarray, most: int = 128) -> list[np.ndarray]:
-        """`targets` in even blocks, which are narrower where the samples are many."""
-        size = min(max(_BLOCK_VALUES // self.design.samples, 8), most)
-        return np.array_split(targets, -(-len(targets) // size))
+        return narrow_blocks(targets, self.design.samples, most)
+
+
+def log_ceiling(counts: np.ndarray) -> np.ndarray:
+    """(targets, 1): past any count seen, a log rate stops growing, so that nothing overflows."""
+    return np.log(2 * counts.max(1, keepdims=True) + 2)

@@ -1,0 +1,98 @@
+"""The steps of the `lagged`, `simultaneous` and `trials` analyses."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from smoothbayes.analyses.artefacts import DUPLICATE, flag_artefacts
+from smoothbayes.analyses.regression.connectivity import conclude, describe
+from smoothbayes.analyses.regression.distributions import (
+    stored_mixture,
+    stored_model,
+    stored_spectrum,
+    to_dataset,
+)
+from smoothbayes.analyses.regression.setup import Regression
+from smoothbayes.analyses.samples import take_samples
+from smoothbayes.analyses.samples.selection import select
+from smoothbayes.inference.fitting import fit_targets
+from smoothbayes.inference.iteration import Estimates
+from smoothbayes.inference.pilot import run_pilot
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.settings.regression import RegressionSettings
+from smoothbayes.theory import solve_design_scalars, solve_scalars
+
+
+def deconvolve(recording: Recording, settings: RegressionSettings) -> xr.Dataset:
+    """Learn the noise and the prior from a pilot set of targets."""
+    regression = Regression(take_samples(recording, settings), settings)
+    problem = regression.problem()
+    return to_dataset(regression, problem, run_pilot(problem, regression.choices()))
+
+
+def scalars(distributions: xr.Dataset, settings: RegressionSettings) -> xr.Dataset:
+    """The smoothing scalars: by the closed form, and for this design's spectrum."""
+    noise, prior = (stored_mixture(distributions, name) for name in ("noise", "prior"))
+    samples, features = distributions.attrs["samples"], distributions.attrs["features"]
+    seen = distributions["eigenvalue"].values
+    closed = solve_scalars(noise, prior, samples / features)
+    design = solve_design_scalars(noise, prior, np.pad(seen, (0, features - seen.size)), samples)
+    values = {name: getattr(closed, name) for name in ("a", "q0", "least_a", "least_q0")}
+    values |= {f"design_{name}": getattr(design, name) for name in ("a", "q0", "error")}
+    return xr.Dataset(values | {"alpha": samples / features, "prior_variance": prior.variance})
+
+
+def fit(
+    recording: Recording,
+    settings: RegressionSettings,
+    distributions: xr.Dataset,
+    scalars: xr.Dataset,
+    part: int = 0,
+    parts: int = 1,
+) -> xr.Dataset:
+    """Fit one share of the targets. How they are shared out changes no number."""
+    regression = Regression(take_samples(recording, settings), settings)
+    problem, model = regression.problem(stored_spectrum(distributions)), stored_model(distributions)
+    if settings.smoothing == "theory":
+        model = replace(model, scalars=(float(scalars["a"]), float(scalars["q0"])))
+    blocks = problem.blocks(np.arange(problem.targets))[part::parts]
+    if not blocks:
+        return xr.Dataset()
+    estimates = fit_targets(problem, model, blocks)._asdict()
+    variables = {name: (("target", "feature")[: x.ndim], x) for name, x in estimates.items()}
+    return xr.Dataset(variables, {"target": np.concatenate(blocks)})
+
+
+def gather(
+    recording: Recording,
+    settings: RegressionSettings,
+    distributions: xr.Dataset,
+    fits: list[xr.Dataset],
+) -> xr.Dataset:
+    """Settle what needs every target: the sources' classes, the null and the calls."""
+    fits = [part for part in fits if "target" in part.dims]
+    order = np.argsort(np.concatenate([part["target"].values for part in fits]))
+    estimates = Estimates(
+        *(np.concatenate([part[name].values for part in fits])[order] for name in Estimates._fields)
+    )
+    selected = select(recording, settings)
+    conclusion = conclude(settings, selected.neurons, distributions, estimates)
+    result = describe(settings, selected.neurons, conclusion, distributions.attrs)
+    result["artefact"] = flag_artefacts(selected)
+    result["significant"] &= result["artefact"] != DUPLICATE
+    return result
+
+
+def evidence(
+    recording: Recording, settings: RegressionSettings, connectivity: xr.Dataset
+) -> xr.Dataset:
+    from smoothbayes.analyses.evidence import regression_evidence
+
+    return regression_evidence(recording, settings, connectivity)
+
+
+def compare(recording: Recording, settings: RegressionSettings) -> xr.Dataset:
+    from smoothbayes.analyses.comparison import compare_epochs
+
+    return compare_epochs(recording, settings)
