@@ -1,11 +1,10 @@
 """The page that lists every session."""
 
-import csv
 from pathlib import Path
+from typing import Any
 
 from smoothbayes.report.pages import write_page
 
 
-def write_index(out: Path) -> None:
-    with (out / "summary.csv").open(encoding="utf-8", newline="") as file:
-        write_page("rows.html", out / "index.html", title="Sessions", rows=csv.DictReader(file))
+def write_index(out: Path, rows: list[dict[str, Any]] | None = None) -> None:
+    write_page("rows.html", out / "index.html", title="Sessions", rows=rows or [])
