@@ -20,6 +20,7 @@ FILE_HEADINGS = (
     "url",
 )
 SESSION_HEADINGS = ("session", "session_id", "session_name")
+ASIDE = r"(?i)# |```|(total|sum)s?:?$"  # a first cell that starts no session
 SEPARATORS = ",\t;|"
 
 Lines = list[tuple[int, list[str]]]
@@ -64,15 +65,15 @@ def _text(path: Path) -> str:
 
 
 def _split(text: str, separator: str) -> Lines:
-    """The rows that hold something and are not comments, with their line numbers."""
+    """The rows that hold something and are not comments or totals, with their line numbers."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [_cell(cell) for cell in cells]) for cells in reader]
-    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("# ")]
+    return [(line, cells) for line, cells in rows if any(cells) and not re.match(ASIDE, cells[0])]
 
 
 def _cell(cell: str) -> str:
     """Excel users write ="007" to keep the zeros."""
-    return re.sub(r'^="(.*)"$', r"\1", cell.strip())
+    return re.sub(r'^="(.*)"$', r"\1", cell.replace("\xa0", " ").strip())
 
 
 def _keys(cells: list[str]) -> list[str]:

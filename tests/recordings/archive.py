@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 DANDISET, VERSION = "000021", "0.240101.1200"
 DATES = dict.fromkeys(["created", "modified"], "2024-01-01T00:00:00Z")
+DIGESTS = ("dandi:dandi-etag", "dandi:dandi-zarr-checksum")
 PAGE = 2
 
 
@@ -60,7 +61,7 @@ class Archive:
         assets = [
             {"asset_id": f"id-{number}", "path": name, "size": len(content), **DATES}
             | {"zarr" if name.endswith(".zarr") else "blob": f"content-{number}"}
-            | {"metadata": {"digest": {"dandi:dandi-etag": etag(content)}}}
+            | {"metadata": {"digest": dict.fromkeys(DIGESTS, etag(content))}}
             for number, (name, content) in enumerate(self.files.items())
             if fnmatch(name, query["glob"])
         ]

@@ -128,6 +128,14 @@ def test_a_defect_in_another_table_costs_only_that_column(path):
     assert_same_trains(recording, TRAINS)
 
 
+@pytest.mark.parametrize("name", ["units/spike_times", "units/spike_times_index"])
+def test_text_in_place_of_numbers_is_refused(path, name):
+    with h5py.File(spike_file(path, TRAINS)) as file:
+        words = np.full(file[name].shape, b"1")
+    with pytest.raises(Refused, match=f"{name} does not hold numbers"):
+        read_nwb(overwrite(path, name, words))
+
+
 def test_nwb_stored_as_zarr_reads_as_hdf5_does(tmp_path):
     hdmf_zarr = pytest.importorskip("hdmf_zarr")
     path = tmp_path / "session.nwb.zarr"

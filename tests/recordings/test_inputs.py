@@ -31,6 +31,7 @@ SHEETS = {
     .replace(',"d', ', "d')
     .encode(),
     "capitals": CLEAN.replace("subject", "SUBJECT").replace("read.frame", "Read.Frame").encode(),
+    "pasted from a page": f"```\n{CLEAN}Total,,,,30\n```".replace(", q", ",\xa0q").encode(),
     "short rows": CLEAN.replace("light,", "light").encode(),
     "protected zeros": CLEAN.replace("007", '="007"').encode(),
     "pasted twice": (CLEAN + CLEAN).encode(),

@@ -121,6 +121,14 @@ def test_a_plane_padded_with_zeros_is_masked(path, real):
     assert counted(recording, "as padding") == 300 - real
 
 
+def test_a_padded_plane_inside_one_series_is_masked():
+    values = VALUES.copy()
+    values[298:, 4:] = 0
+    np.testing.assert_array_equal(
+        Recording.from_traces(values, rate=10).traces.values, VALUES[:298]
+    )
+
+
 @pytest.mark.parametrize("threshold", [0.3, 1.5])
 def test_frames_of_zeros_in_deconvolved_traces_are_data(threshold):
     assert (

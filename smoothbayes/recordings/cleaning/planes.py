@@ -110,7 +110,27 @@ def _copy(
     reading.note("masked frames", f"NaN in most ROIs of {name}", lost.sum())
     padded = _padding(nonzero, finite.max()) & ~lost
     reading.note("masked frames", f"zero in every ROI of {name}, as padding", padded.sum())
+    reading.note(
+        "masked values",
+        f"zeros that pad some ROIs of {name}",
+        _blank_tail(values, stored, nonzero, padded),
+    )
     return values, lost | padded
+
+
+def _blank_tail(values: Sliceable, stored: Stored, nonzero: np.ndarray, padded: np.ndarray) -> int:
+    """Where planes share one series, a shorter one ends in zeros, which become NaN."""
+    full = nonzero == nonzero.max()
+    start = int(np.flatnonzero(full)[-1]) + 1
+    if full[:start].mean() < 0.99 or 2 * start < len(full) or padded[start:].all():
+        return 0
+    zero, blanked = stored.scale(np.zeros(1)), 0
+    for run in blocks(len(full) - start, values.shape[1]):
+        run = slice(start + run.start, start + run.stop)
+        block = values[run]
+        blanked += np.count_nonzero(block == zero)
+        values[run] = np.where(block == zero, np.nan, block)
+    return blanked
 
 
 def _padding(nonzero: np.ndarray, rois: int) -> np.ndarray:

@@ -165,7 +165,10 @@ def _far_too_long(pooled: np.ndarray, observed: np.ndarray, most: float = np.inf
         usual = (clock[-1] - gaps[chosen].sum()) / len(gaps)
         if count > most or (count >= MANY and not _cut_from_steady_firing(clock, chosen)):
             continue
-        chosen = chosen[gaps[chosen] > IMPROBABLE * np.maximum(usual, _local_gap(gaps, chosen))]
+        expected = gaps[chosen] / np.maximum(usual, _local_gap(gaps, chosen))
+        # Many gaps of one kind vouch for each other.
+        vouched = count >= MANY and np.median(expected) > IMPROBABLE / 2
+        chosen = chosen[expected > (ORDINARY if vouched else IMPROBABLE)]
         pieces = intersect(_silences(events, chosen), observed)
         # A silence that spans a missing trial also takes the quiet tail of the trial before it.
         pieces = pieces[np.diff(pieces)[:, 0] > ORDINARY * usual]

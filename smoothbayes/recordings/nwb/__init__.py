@@ -45,7 +45,7 @@ def read_nwb(
 def read_opened(reading: Reading, opened: Opened, series: Iterable[str] = ()) -> Recording:
     """The Recording, with its activity in arrays that `reading` allocated."""
     contents = list_contents(opened.root)
-    recording, paths = _activity(reading, contents, opened.remote)
+    recording, paths = _activity(reading, contents, opened)
     span = (recording.observed[0, 0], recording.observed[-1, 1])
     loaded, faults = read_series(reading, contents, series, span, with_small=not opened.remote)
     info = contents.session() | {
@@ -60,7 +60,7 @@ def read_opened(reading: Reading, opened: Opened, series: Iterable[str] = ()) ->
     return replace(recording, series=loaded, repairs=tuple(reading.repairs), info=info)
 
 
-def _activity(reading: Reading, contents: Contents, remote: bool) -> tuple[Recording, list[str]]:
+def _activity(reading: Reading, contents: Contents, opened: Opened) -> tuple[Recording, list[str]]:
     """Spikes if there are any to use, and otherwise traces."""
     settings = reading.settings
     table = None if settings.traces else choose_units(reading, contents)
@@ -79,7 +79,7 @@ def _activity(reading: Reading, contents: Contents, remote: bool) -> tuple[Recor
             return recording, [table.path]
     if not settings.traces and not contents.roi_series:
         raise Skipped(_why_bare(contents))
-    planes = raw_planes(reading, contents, choose_series(reading, contents), remote)
+    planes = raw_planes(reading, contents, choose_series(reading, contents), opened.spare_bytes)
     recording = clean_traces(reading, planes, read_intervals(reading, contents))
     return recording, [plane.name for plane in planes]
 

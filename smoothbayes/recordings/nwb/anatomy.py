@@ -124,7 +124,7 @@ def _electrode_rows(
     elif "electrodes_index" in table:
         try:
             listed = ragged(table, "electrodes")
-            firsts = np.r_[listed.data.read().astype(int), -1][listed.offsets[:-1]]
+            firsts = np.r_[listed.data.positions(), -1][listed.offsets[:-1]]
             rows = np.where(np.diff(listed.offsets) > 0, firsts, -1)
         except Refused as error:
             reading.note("left out a column", str(error))

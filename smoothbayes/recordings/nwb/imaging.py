@@ -39,9 +39,9 @@ NAMES = {
     r"deconv|event|spike|spks|denois|infer|z.?score": Signal.PROCESSED,
     rf"(?=.*({CORRECTED})).*({DFF})": Signal.DFF,
     CORRECTED: Signal.CORRECTED,
-    r"neuropil|fneu|background|baseline": Signal.BACKGROUND,
+    r"neuropil|fneu|(background|baseline)(?!.?(corr|subtr))": Signal.BACKGROUND,
     DFF: Signal.DFF,
-    r"(?<!un)corrected": Signal.CORRECTED,
+    r"(?<!un)(?<!motion)(?<!motion.)corrected": Signal.CORRECTED,
     r"(?<![a-z])raw": Signal.RAW,
 }
 SECOND_CHANNEL = r"chan(nel)?.?2|(?<![a-z])red(?![a-z])"
@@ -100,7 +100,7 @@ def _are_planes(one: Node, other: Node, named: bool) -> bool:
 
 
 def raw_planes(
-    reading: Reading, contents: Contents, chosen: list[Node], remote: bool
+    reading: Reading, contents: Contents, chosen: list[Node], spare_bytes: float
 ) -> list[RawPlane]:
     """Where the planes have a table each, the rows of one table follow those of the one before."""
     tables: dict[str, pd.DataFrame] = {}
@@ -112,7 +112,7 @@ def raw_planes(
             _check_rows(series, table, rows)
             values = values_of(series, len(rows))
             if table.path not in tables:
-                rois = read_rois(reading, table, remote)
+                rois = read_rois(reading, table, spare_bytes)
                 tables[table.path] = rois.set_axis(rois.index + done)
             neurons = tables[table.path].iloc[rows]
             rate = pd.to_numeric(table.value("imaging_plane/imaging_rate", rate), errors="coerce")

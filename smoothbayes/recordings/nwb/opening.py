@@ -19,6 +19,7 @@ from smoothbayes.recordings.names import listing
 from smoothbayes.recordings.nwb.tree import Node, text
 from smoothbayes.settings.read import DandiSettings
 
+SPARE_SHARE = 0.01
 CHUNK_CACHE = 64 * 2**20  # units are read one by one, and many can share a compressed chunk
 
 
@@ -31,6 +32,11 @@ class Opened:
     @property
     def remote(self) -> bool:
         return self.stream is not None
+
+    @property
+    def spare_bytes(self) -> float:
+        """What may be read of things that are only good to have."""
+        return SPARE_SHARE * self.stream.length if self.remote else float("inf")
 
     def check_transfer(self) -> None:
         if self.remote:
@@ -131,6 +137,8 @@ def _build(io: Any) -> tuple[Any, list[str]]:
         warnings.simplefilter("always")
         try:
             builder = io.read_builder()
+        except TypeError:  # hdmf fails so on the nameless target of a dangling reference
+            raise Refused("the file refers to a deleted object; export it again") from None
         except (OSError, KeyError, RuntimeError, ValueError) as error:
             raise Refused(f"the file's structure is damaged ({error}); copy it again") from None
     messages = [str(w.message) for w in caught if issubclass(w.category, BrokenLinkWarning)]

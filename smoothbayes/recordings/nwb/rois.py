@@ -12,7 +12,6 @@ from smoothbayes.recordings.nwb.anatomy import AREA_COLUMNS, area_name, with_are
 from smoothbayes.recordings.nwb.tables import ragged, read_table
 from smoothbayes.recordings.nwb.tree import Node
 
-MOST_STREAMED_MASK_VALUES = 8_000_000
 MASK_EDGE = 0.1  # of a mask's greatest weight
 
 # For each ROI in turn: its pixels' coordinates (pixels, 2 or 3), and their weights.
@@ -24,32 +23,32 @@ def roi_rows(series: Node) -> tuple[Node, np.ndarray]:
     region = series["rois"]
     if "table" not in region.attributes:
         raise Refused(f"{region.path} refers to no table of ROIs; export the file again")
-    return series.referred(region.attributes["table"]), region.read().astype(np.int64).ravel()
+    return series.referred(region.attributes["table"]), region.positions()
 
 
-def read_rois(reading: Reading, table: Node, remote: bool) -> pd.DataFrame:
+def read_rois(reading: Reading, table: Node, spare_bytes: float) -> pd.DataFrame:
     rois = read_table(reading, table)
     verdicts = table.get("iscell")
     if verdicts and verdicts.shape == (len(rois), 2):  # suite2p: the verdict and its probability
-        rois[["iscell", "iscell_probability"]] = verdicts.read().astype(float)
+        rois[["iscell", "iscell_probability"]] = verdicts.numbers().astype(float)
     own = rois.filter(AREA_COLUMNS).select_dtypes(exclude="number")
     location = area_name(table.value("imaging_plane/location", ""))
     area = own.iloc[:, 0].map(area_name) if own.shape[1] else pd.Series(location, rois.index)
     rois = with_area(rois, area if area.notna().any() else None)
     try:
-        return rois.assign(**_geometry(reading, table, len(rois), remote))
+        return rois.assign(**_geometry(table, len(rois), spare_bytes))
     except Refused as error:
         reading.note("left out the ROIs' positions", str(error))
         return rois
 
 
-def _geometry(reading: Reading, table: Node, count: int, remote: bool) -> dict[str, np.ndarray]:
+def _geometry(table: Node, count: int, spare_bytes: float) -> dict[str, np.ndarray]:
     """x, y, z and radius in pixels. Masks of one pixel have no size, and in a row no meaning."""
     listed = [name for name in ("pixel_mask", "voxel_mask") if name in table]
     if listed:
         masks = _listed_masks(table, listed[0])
     elif "image_mask" in table:
-        if remote and prod(table["image_mask"].shape) > MOST_STREAMED_MASK_VALUES:
+        if prod(table["image_mask"].shape) * table["image_mask"].dtype.itemsize > spare_bytes:
             raise Refused(f"{table.path}/image_mask is too large to stream")
         masks = _image_masks(table["image_mask"], count)
     else:
@@ -76,7 +75,7 @@ def _shape(pixels: np.ndarray, weights: np.ndarray) -> dict[str, float]:
 def _listed_masks(table: Node, name: str) -> Masks:
     column = ragged(table, name)
     for row in range(len(column.offsets) - 1):
-        mask = column.row(row)
+        mask = column.data.read(column.place(row))
         if mask.dtype.names:
             mask = np.column_stack([mask[field] for field in mask.dtype.names])
         if mask.ndim != 2 or mask.shape[1] not in (3, 4):
@@ -88,6 +87,6 @@ def _image_masks(masks: Node, count: int) -> Masks:
     if len(masks.shape) not in (3, 4) or masks.shape[0] != count:
         raise Refused(f"{masks.path} has shape {masks.shape} for {count} ROIs")
     for run in blocks(count, prod(masks.shape[1:])):
-        for image in masks.read(run):
+        for image in masks.numbers(run):
             lit = image > 0
             yield np.argwhere(lit).astype(float), image[lit].astype(float)

@@ -25,7 +25,7 @@ def timing_of(series: Node, imaging_rate: float = np.nan) -> Timing:
         return Timing(Array(series["timestamps"]), imaging_rate=imaging_rate)
     start = series.get("starting_time")
     rate = start.number("rate", np.nan) if start else np.nan
-    return Timing(None, rate, float(series.value("starting_time", 0.0)), imaging_rate)
+    return Timing(None, rate, float(start.numbers().sum()) if start else 0.0, imaging_rate)
 
 
 def values_of(series: Node, rois: int | None = None) -> Stored:

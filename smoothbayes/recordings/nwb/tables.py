@@ -23,8 +23,11 @@ class Ragged:
     data: Node
     offsets: np.ndarray
 
-    def row(self, row: int) -> np.ndarray:
-        return self.data.read(slice(int(self.offsets[row]), int(self.offsets[row + 1])))
+    def place(self, row: int) -> slice:
+        return slice(int(self.offsets[row]), int(self.offsets[row + 1]))
+
+    def numbers(self, row: int) -> np.ndarray:
+        return self.data.numbers(self.place(row))
 
 
 def row_count(table: Node) -> int:
@@ -36,9 +39,9 @@ def row_count(table: Node) -> int:
 
 def ragged(table: Node, name: str) -> Ragged:
     data, index, rows = table[name], table[f"{name}_index"], row_count(table)
-    if index.shape != (rows,) or index.dtype.kind not in "iuf":
+    if index.shape != (rows,):
         raise Refused(f"the index {index.path} has shape {index.shape} for {rows} rows")
-    offsets, length = np.r_[0, index.read().astype(np.int64)], (*data.shape, 0)[0]
+    offsets, length = np.r_[0, index.positions()], (*data.shape, 0)[0]
     if (np.diff(offsets) < 0).any():
         raise Refused(f"the index {index.path} falls, as after an overflow; export the file again")
     if offsets[-1] != length:

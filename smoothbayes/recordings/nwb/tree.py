@@ -100,6 +100,16 @@ class Node:
         except (OSError, RuntimeError) as error:
             raise Refused(f"{self.path} cannot be read: {self._cause(error)}") from None
 
+    def numbers(self, where: Any = ...) -> np.ndarray:
+        values = self.read(where)
+        if values.dtype.kind not in "biuf":
+            raise Refused(f"{self.path} does not hold numbers; export the file again")
+        return values
+
+    def positions(self) -> np.ndarray:
+        """Indices or row numbers, wide enough for any arithmetic. A NaN becomes -1."""
+        return np.nan_to_num(self.numbers().ravel(), nan=-1).astype(np.int64)
+
     def check_whole(self) -> None:
         """A Zarr array reads the chunks that a broken copy left out as zeros."""
         if getattr(self._array, "nchunks_initialized", 0) < getattr(self._array, "nchunks", 0):
@@ -153,4 +163,4 @@ class Array:
         return self.shape[0] if self.shape else 0
 
     def __getitem__(self, where: Any) -> np.ndarray:
-        return self.node.read(where)
+        return self.node.numbers(where)

@@ -37,7 +37,7 @@ def choose_units(reading: Reading, contents: Contents) -> Node | None:
 
 def raw_spikes(reading: Reading, contents: Contents, table: Node) -> RawSpikes:
     spikes = ragged(table, "spike_times")
-    if spikes.data.dtype.kind not in "iuf" or spikes.data.shape[1:] not in ((), (1,)):
+    if spikes.data.shape[1:] not in ((), (1,)):
         raise Refused(f"{spikes.data.path} is not a list of numbers; export the file again")
     spikes.data.check_whole()
     neurons, probes = locate_units(reading, contents.root, table, read_table(reading, table))
@@ -51,6 +51,6 @@ def raw_spikes(reading: Reading, contents: Contents, table: Node) -> RawSpikes:
                 raise Refused(f"{intervals.data.path} does not hold (start, stop) rows")
         except Refused as error:
             raise Refused(f"{error}, or set read.observed to all or to a table") from None
-        declared = intervals.row if intervals.offsets[-1] else None
+        declared = intervals.numbers if intervals.offsets[-1] else None
     sizes = np.diff(spikes.offsets)
-    return RawSpikes(neurons, sizes, lambda row: spikes.row(row).ravel(), declared, probes)
+    return RawSpikes(neurons, sizes, lambda row: spikes.numbers(row).ravel(), declared, probes)

@@ -111,7 +111,7 @@ def _list_assets(client: Any, version_path: str) -> list[dict[str, Any]]:
 def _asset(listed: dict[str, Any]) -> dict[str, Any]:
     """An edit to the metadata changes an asset's id, so refits go by its digest."""
     kind = "dandi:dandi-zarr-checksum" if listed.get("zarr") else "dandi:dandi-etag"
-    digest = listed["metadata"].get("digest", {}).get(kind) or listed.get("zarr") or listed["blob"]
+    digest = listed["metadata"].get("digest", {}).get(kind, listed["modified"])
     return {
         "id": listed["asset_id"],
         "path": listed["path"],
