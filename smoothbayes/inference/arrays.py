@@ -15,7 +15,7 @@ from smoothbayes.inference.pooling import Trend
 from smoothbayes.inference.prior import Prior
 from smoothbayes.inference.problem import Layout, Problem, Responses, log_ceiling
 from smoothbayes.inference.spectrum import decompose
-from smoothbayes.theory import Distribution, GaussianMixture, solve_scalars
+from smoothbayes.theory import Distribution, GaussianMixture
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ def fit_arrays(
     inputs, x_mean, x_scale = standardise(x, fit_intercept, 1 / x.shape[1])
     design = Design.dense(inputs)
     codes = _group_codes(groups, (y.shape[1], x.shape[1]))
-    layout = Layout(x_scale, groups=codes, skew=design.skew() if counts else None)
+    layout = Layout(
+        x_scale, groups=codes, skew=design.skew() if counts and smoothing == "design" else None
+    )
     # A noise that is given, or is held at one q0, must be in the same units for every target.
     common = None
     if not counts and isinstance(noise, Distribution):
@@ -77,10 +79,7 @@ def fit_arrays(
     )
     choices = Choices(shared_modes=shared_modes, dale=dale, seed=random_state)
     pilot = run_pilot(problem, _with_given(choices, problem, noise, prior, common))
-    model = pilot.model
-    if smoothing == "theory":
-        scalars = solve_scalars(pilot.noise_mixture(), pilot.prior_mixture(), len(x) / x.shape[1])
-        model = replace(model, scalars=(scalars.a, scalars.q0))
+    model = pilot.frozen(smoothing, design)
     estimates = fit_targets(problem, model)
     weights = Conclusion(layout, model, estimates, problem.spectrum.vectors[:, : pilot.dominant])
     gain = layout.gain(estimates.scale)

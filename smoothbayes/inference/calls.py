@@ -33,8 +33,9 @@ class Calls:
 class _Null:
     """The low-rank part and the width of one basis function's matrix."""
 
-    def __init__(self, z: np.ndarray, pairs: np.ndarray) -> None:
+    def __init__(self, z: np.ndarray, pairs: np.ndarray, reach: float) -> None:
         self.z, self.pairs = z, pairs
+        self.edge = reach * (np.sqrt(z.shape).sum() + 1)  # the top singular value of unit noise
         self.low_rank, self.rank, self.width = np.zeros_like(z), 0, 1.0
         self.learnable = pairs.sum() >= _FEWEST_PAIRS
         most = min(_MOST_RANK, min(z.shape) // 5)
@@ -50,7 +51,7 @@ class _Null:
         for _ in range(2 if self.rank else 4):
             self.subspace = np.linalg.qr(filled.T @ (filled @ self.subspace))[0]
         left, values, right = np.linalg.svd(filled @ self.subspace, full_matrices=False)
-        edge = self.width * np.sqrt(null_share.mean()) * (np.sqrt(filled.shape).sum() + 1)
+        edge = self.width * np.sqrt(null_share.mean()) * self.edge
         self.rank = rank = int((values > edge).sum())
         shrunk = np.sqrt(values[:rank] ** 2 - edge**2).astype(f32)
         self.low_rank = (left[:, :rank] * shrunk) @ (right[:rank] @ self.subspace.T)
@@ -66,17 +67,20 @@ class _Null:
         return np.clip(self.z - self.low_rank, np.minimum(self.z, 0), np.maximum(self.z, 0))
 
 
-def weigh_pairs(cavities: Cavities, dale: bool) -> Calls:
+def weigh_pairs(cavities: Cavities, samples: int, directed: bool, dale: bool) -> Calls:
     """`cavities.r` holds z, and `cavities.a` ones."""
     z, pairs = cavities.r, cavities.pairs
-    nulls = [_Null(z[:, basis] * pairs, pairs) for basis in range(z.shape[1])]
+    # Entries share their samples, so few samples give pure noise larger singular values.
+    crowding = z.shape[2] / samples
+    reach = np.sqrt(1 + crowding) if directed else 1 + np.sqrt(crowding) / 2
+    nulls = [_Null(z[:, basis] * pairs, pairs, 1.03 * reach) for basis in range(z.shape[1])]
     chunks, some = prior_learning.target_chunks(z), prior_learning.target_sample(z)
     means = prior_learning.dictionary(_LEAST_SIZE, float(np.abs(z * pairs[:, None]).max()))
     prior = prior_learning.starting_prior(means, *z.shape[1:])
     for done in range(_ROUNDS):
         residuals = cavities._replace(r=np.stack([null.residual() for null in nulls], 1))
         enough = len(z) >= prior_learning.FEWEST_TARGETS_FOR_CLASSES
-        if dale and enough and done == _ROUNDS_BEFORE_CLASSES:
+        if dale and directed and enough and done == _ROUNDS_BEFORE_CLASSES:
             prior = prior_learning.with_classes(prior)
         prior = prior_learning.relearn(prior, residuals.take(some), cycles=1)
         null_share = logistic(-_log_odds(prior, residuals, chunks)) * pairs

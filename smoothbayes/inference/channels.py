@@ -13,6 +13,7 @@ from smoothbayes.inference.problem import Problem, Responses, log_ceiling
 from smoothbayes.inference.ridge import additive_ridge, known_noise_ridge
 
 _LEAST_LOG_VARIANCE = -14.0  # of the target's own variance: the limit of float32 sums
+_ATTEMPTS = 6
 f32 = np.float32
 
 
@@ -81,9 +82,6 @@ class AdditiveChannel(Channel):
     def _start(self, noise: Noise, variance: np.ndarray) -> np.ndarray:
         """The log of the ridge fits' noise `variance`, drawn to the trend."""
         assert noise.trend
-        freedom = self.problem.freedom
-        if self.problem.spectrum.values.size > 0.6 * freedom:  # a fit could interpolate anything
-            variance = np.maximum(variance, 0.1 * self.power / freedom)
         own = np.log(variance / noise.variance)
         expected, reach = noise.trend.expected(self.log_scale), 2 * np.sqrt(noise.trend.variance)
         return own.clip(expected - reach, expected + reach).clip(_LEAST_LOG_VARIANCE)
@@ -210,11 +208,12 @@ class PoissonChannel(Channel):
 
     def _rate(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rates with the best intercept, and that intercept."""
-        rate = np.exp(np.minimum(z + self.location, self.ceiling))
         if not self.problem.intercept:
-            return rate, self.location
-        factor = (self.total + f32(1e-3)) / (rate.sum(1, keepdims=True) + f32(1e-20))
-        return np.multiply(rate, factor, out=rate), self.location + np.log(factor)
+            return np.exp(np.minimum(z, self.ceiling)), self.location
+        peak = z.max(1, keepdims=True)
+        rate = np.exp(np.maximum(z - peak, -40))  # smaller numbers are slow to multiply
+        factor = (self.total + f32(1e-3)) / rate.sum(1, keepdims=True)
+        return np.multiply(rate, factor, out=rate), np.log(factor) - peak
 
     def _expand(self, used: np.ndarray) -> None:
         design, spectrum = self.problem.design, self.problem.spectrum
@@ -247,14 +246,15 @@ class PoissonChannel(Channel):
         rotated = (self.stretch * move) @ spectrum.vectors
         promised = self.tau * self.dispersion * (spectrum.values * rotated**2).sum(1, keepdims=True)
         step = np.ones_like(promised)
-        for attempt in range(6):
+        for attempts_left in range(_ATTEMPTS, -1, -1):
             z = self.z + step * change
             rate, location = self._rate(z)
             # Shorten a step along which the likelihood bends more than the stand-in did.
             excess = _dot(rate - self.rate, change) / (promised + 1e-3)
-            if attempt == 5 or not (excess > 1.3).any():
+            if not attempts_left or not (excess > 1.3).any():
                 break
-            step = np.where(excess > 1.3, step * np.maximum(1 / excess.clip(1), 0.3), step)
+            shorter = np.maximum(1 / excess.clip(1), 0.2) if attempts_left > 1 else f32(0)
+            step = np.where(excess > 1.3, step * shorter, step)
         self.weights = self.weights + step * move
         self.z, self.rate, self.location = z, rate, location
         self._expand(solution.used[:, None])

@@ -50,6 +50,8 @@ def _skewed(
     Once a source silences a target, no count can say by how much. With d = w - anchor, the log
     likelihood is ((r - anchor) d - (exp(skew d) - 1 - skew d) / skew**2) / a.
     """
+    # No fewer than zero coincidences can be seen, which bounds the skew that the slope allows.
+    skew = skew / np.maximum(-skew * (r - anchor), 1)
     least = 1e-4 / np.sqrt(a)
     skew = np.where(np.abs(skew) < least, least, skew)
     slope, centres, exponent = r - anchor, centres - anchor, skew * (start - anchor)

@@ -14,6 +14,7 @@ from smoothbayes.inference.prior import Cavities, Prior
 from smoothbayes.inference.problem import Layout
 from smoothbayes.inference.threads import alone, thread_map
 
+_TAPER, _MOST_TAPER = 0.1, 3.0  # a share of the next smaller size's count, and a count
 Result = TypeVar("Result")
 
 
@@ -60,16 +61,21 @@ class Conclusion:
 
     def _prior_with_tails(self) -> Prior:
         """The rounds took each likelihood as Gaussian, which hides how far inhibition may reach."""
-        targets = prior_learning.target_sample(self.estimates.r)
+        cavities = self._cavities(prior_learning.target_sample(self.estimates.r))
         sizes = self.prior.means[1::2]
         means = prior_learning.dictionary(sizes[0], sizes[-1] * prior_learning.RATIO**0.99)
-        wider = prior_learning.on_dictionary(self.prior, means)
-        return prior_learning.relearn(wider, self._cavities(targets), cycles=16)
+        prior = prior_learning.on_dictionary(self.prior, means)
+        # Where counts cannot tell sizes apart, the tail should taper and not end.
+        [classes] = prior.classes
+        counts = classes.weights * classes.shares[:, None] * cavities.pairs.sum()
+        taper = np.zeros_like(counts)
+        taper[:, 4::2] = _TAPER * counts[:, 2:-2:2] * (counts[:, 4::2] < counts[:, 2:-2:2])
+        return prior_learning.relearn(prior, cavities, 16, taper.clip(0, _MOST_TAPER))
 
     def _moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         estimates = self.estimates
         mean, variance = self.model.posterior(self.layout, *self._cavity_arrays(targets))
-        if self.layout.skew is not None and self.model.scalars is None:
+        if self.layout.skew is not None:
             cavities, units = self._cavities(targets), self._units(targets)
             exact, spread = component_posterior(self.prior, cavities).moments()
             np.copyto(mean, exact * units, where=cavities.pairs, casting="same_kind")

@@ -11,25 +11,28 @@ from smoothbayes.inference.noise import Noise
 from smoothbayes.inference.problem import Problem, Responses
 from smoothbayes.inference.threads import thread_map
 
-MOST_ROUNDS, _RIDGE_ROUNDS = 80, 5
+MOST_ROUNDS, _SETTLING_ROUNDS, _RIDGE_ROUNDS = 60, 10, 5
 
 
 def fit_block(problem: Problem, model: Model, targets: np.ndarray) -> Estimates:
-    """Iterate until each target has converged, dropping those that have."""
-    block, finished, rows = Block(problem, problem.responses(targets), model), [], []
-    remaining = np.arange(len(targets))
+    """Iterate until each target has converged. One that never does keeps its calmest round."""
+    block = Block(problem, problem.responses(targets), model)
+    block.observe(model)
+    result = Estimates(*map(np.array, block.estimates()))
+    remaining, calmest = np.arange(len(targets)), np.full(len(targets), np.inf)
     for done in range(MOST_ROUNDS):
-        block.observe(model)
-        leaving = block.converged | (done == MOST_ROUNDS - 1)
-        if leaving.any():
-            finished.append(block.subset(leaving).estimates())
-            rows.append(remaining[leaving])
-            block, remaining = block.subset(~leaving), remaining[~leaving]
-        if not remaining.size:
-            break
         block.advance(model)
-    order = np.argsort(np.concatenate(rows))
-    return Estimates(*(values[order] for values in join(finished)))
+        block.observe(model)
+        kept = block.converged | ((block.step < calmest[remaining]) & (done >= _SETTLING_ROUNDS))
+        if kept.any():
+            calmest[remaining[kept]] = block.step[kept]
+            for stored, found in zip(result, block.estimates(), strict=True):
+                stored[remaining[kept]] = found[kept]
+        if block.converged.all():
+            break
+        if block.converged.any():
+            block, remaining = block.subset(~block.converged), remaining[~block.converged]
+    return result
 
 
 def join(parts: list[Estimates]) -> Estimates:

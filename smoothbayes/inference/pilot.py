@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from smoothbayes.inference.design import Design
 from smoothbayes.inference.iteration import TOLERANCE, Block
 from smoothbayes.inference.learning import Lessons, pooled_cavities, relearn
 from smoothbayes.inference.model import Model, Pooling, typical_log
@@ -14,7 +15,7 @@ from smoothbayes.inference.prior_learning import ENOUGH_TARGETS, ENOUGH_WEIGHTS
 from smoothbayes.inference.problem import Problem, Responses
 from smoothbayes.inference.spectrum import count_dominant, decompose
 from smoothbayes.inference.threads import alone, thread_map
-from smoothbayes.theory import GaussianMixture
+from smoothbayes.theory import GaussianMixture, solve_scalars
 
 _TRIAL_WEIGHTS, _PILOT_SAMPLES = 40_000, 2**23
 _FEWEST_ROUNDS, _MOST_ROUNDS = 6, 30
@@ -54,6 +55,14 @@ class Pilot:
         return GaussianMixture(
             noise.weights, noise.means * variance**0.5, noise.variances * variance
         )
+
+    def frozen(self, smoothing: str, design: Design) -> Model:
+        """The model for the fit. `theory` holds its scalars at the closed form."""
+        if smoothing != "theory":
+            return self.model
+        alpha = design.samples / design.features
+        scalars = solve_scalars(self.noise_mixture(), self.prior_mixture(), alpha)
+        return replace(self.model, scalars=(scalars.a, scalars.q0))
 
     def prior_mixture(self) -> GaussianMixture:
         assert self.model.prior

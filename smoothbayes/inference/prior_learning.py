@@ -114,9 +114,11 @@ def with_membership(
     return replace(prior, membership=np.stack(membership))
 
 
-def relearn(prior: Prior, cavities: Cavities, cycles: int) -> Prior:
-    """Deconvolve the cavities, starting from `prior`."""
-    pseudo_counts = np.where(prior.means == 0, _ABSENT_PSEUDO_COUNT, _PSEUDO_COUNT)
+def relearn(
+    prior: Prior, cavities: Cavities, cycles: int, extra: np.ndarray | float = 0.0
+) -> Prior:
+    """Deconvolve the cavities, starting from `prior`, with any `extra` pseudo-counts."""
+    pseudo_counts = np.where(prior.means == 0, _ABSENT_PSEUDO_COUNT, _PSEUDO_COUNT) + extra
     fits = [
         fit_classes(likelihoods(prior, cavities, basis), classes, pseudo_counts, cycles)
         for basis, classes in enumerate(prior.classes)

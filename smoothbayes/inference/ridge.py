@@ -6,6 +6,7 @@ from smoothbayes.inference.problem import Problem
 from smoothbayes.inference.spectrum import Spectrum
 
 _PENALTIES = np.geomspace(1e-6, 1e3, 37, dtype=np.float32)  # in mean eigenvalues
+_LEAST_WHEN_CROWDED = 0.1
 _AS_GOOD = 2.0  # twice the log evidence: among fits this close, the tamest is taken
 
 
@@ -37,7 +38,10 @@ def additive_ridge(
     else:
         left = power - moments**2 @ inverse
     left = np.maximum(left, 1e-6 * power + 1e-12)
-    best = _tamest(problem.freedom * np.log(left) + determinant)
+    cost = problem.freedom * np.log(left) + determinant
+    if spectrum.values.size > 0.8 * problem.freedom:  # a fit can then interpolate anything
+        cost[:, _PENALTIES < _LEAST_WHEN_CROWDED] = np.inf
+    best = _tamest(cost)
     return penalties[best], left[np.arange(len(left)), best] / problem.freedom
 
 

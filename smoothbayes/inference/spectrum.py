@@ -6,7 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from smoothbayes.inference.design import Design
+from smoothbayes.inference.threads import alone
 
+_LARGEST_ALONE = 2000
 _RESOLUTION = 1e-6  # float32 cannot tell a smaller share of the top eigenvalue from zero
 
 
@@ -40,8 +42,11 @@ def decompose(design: Design) -> Spectrum:
     gram = rows @ rows.T if wide else design.gram()
     # SciPy keeps float32, where NumPy would compute in float64.
     solve = partial(eigh, gram.T, driver="evd", overwrite_a=True, check_finite=False)
-    values, vectors = solve()
-    kept = np.flatnonzero(values > _RESOLUTION * max(values[-1], 1e-30))[::-1]
+    # A small one gains little from threads, and without them rounds alike on every machine.
+    values, vectors = alone(solve) if len(gram) <= _LARGEST_ALONE else solve()
+    if values[-1] <= 0:  # nothing varies, and one empty mode spares every caller a special case
+        return Spectrum(np.ones(1, np.float32), np.zeros((design.features, 1), np.float32))
+    kept = np.flatnonzero(values > _RESOLUTION * values[-1])[::-1]
     values, vectors = values[kept], vectors[:, kept]
     if wide:
         vectors = rows.T @ vectors / np.sqrt(values)

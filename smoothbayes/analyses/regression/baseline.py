@@ -13,7 +13,7 @@ from smoothbayes.inference.problem import Problem, log_ceiling
 
 _RESOLUTION = 1e-5
 _LEAST_PRESENCE = (
-    0.1  # of its fair share: a covariate rarer than this in training would extrapolate
+    0.25  # of its fair share: a covariate rarer than this in training would extrapolate
 )
 f32 = np.float32
 

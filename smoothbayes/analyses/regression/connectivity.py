@@ -28,8 +28,6 @@ def conclude(
     estimates: Estimates,
 ) -> Conclusion:
     skew = distributions["model_skew"].values if "model_skew" in distributions else None
-    if settings.smoothing == "theory":
-        skew = None
     layout = make_layout(settings, neurons, distributions["model_scale"].values, skew)
     modes = distributions["eigenvector"][:, : distributions.attrs["dominant_modes"]].values
     return Conclusion(layout, stored_model(distributions), estimates, modes)
@@ -49,7 +47,7 @@ def describe(
     if not directed:
         z = (z + z.T) / 2
     cavities = Cavities(z, np.broadcast_to(f32(1), z.shape), pairs, layout.groups)
-    calls = alone(lambda: weigh_pairs(cavities, settings.dale and directed))
+    calls = alone(lambda: weigh_pairs(cavities, attrs["freedom"], directed, settings.dale))
     gain = layout.gain(estimates.scale) if directed else len(neurons) ** -0.5
     gain = (gain * pairs).astype(f32)
     sizes = _sizes(conclusion, calls, z[:, 0], gain * basis[:, 0].sum())

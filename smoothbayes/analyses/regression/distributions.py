@@ -43,10 +43,11 @@ def to_dataset(regression: Regression, problem: Problem, pilot: Pilot) -> xr.Dat
         "model_share": (("basis", "class"), [c.shares for c in prior.classes]),
         "model_membership": (("basis", "class", "neuron"), prior.membership),
     }
-    if layout.skew is not None:
-        variables["model_skew"] = ("neuron", layout.skew)
+    if regression.skew is not None:
+        variables["model_skew"] = ("neuron", regression.skew)
     attrs = {
         "samples": problem.design.samples,
+        "freedom": problem.freedom,
         "features": problem.design.features,
         "bin_width": samples.step,
         "activity_unit": samples.unit,

@@ -56,7 +56,8 @@ class Network:
 
     @cached_property
     def conclusion(self) -> Conclusion:
-        problem, model = self.problem, self.pilot.model
+        problem = self.problem
+        model = self.pilot.frozen(self.regression.settings.smoothing, problem.design)
         modes = problem.spectrum.vectors[:, : self.pilot.dominant]
         return Conclusion(problem.layout, model, fit_targets(problem, model), modes)
 

@@ -35,6 +35,7 @@ def make_layout(
     directed = isinstance(settings, LaggedSettings)
     groups = pair_groups(neurons, settings.groups, directed)
     own = "free" if directed else "excluded"
+    skew = None if settings.smoothing == "theory" else skew
     return Layout(scale, filter_basis(settings).shape[1], own, groups, skew)
 
 
@@ -156,9 +157,12 @@ class Regression:
             targets, values / np.where(scale > 0, scale, np.inf)[:, None].astype(f32), scale
         )
 
+    @cached_property
+    def skew(self) -> np.ndarray | None:
+        return self.design.skew() if self.poisson and len(self.basis) == 1 else None
+
     def problem(self, spectrum: Spectrum | None = None) -> Problem:
-        skew = self.design.skew() if self.poisson and len(self.basis) == 1 else None
-        layout = make_layout(self.settings, self.samples.neurons, self.scale, skew)
+        layout = make_layout(self.settings, self.samples.neurons, self.scale, self.skew)
         spectrum = spectrum or decompose(self.design)
         problem = Problem(
             self.design, spectrum, layout, self.neurons, self.responses, self.freedom, self.poisson
