@@ -125,6 +125,8 @@ analyses:
     evidence: true
     # Seeds the pilot targets and the surrogates.
     seed: 0
+    # More neurons than this are refused, as memory grows with their square.
+    max_neurons: 5000
 
   # Each neuron from the others in the same bin or frame.
   simultaneous:
@@ -220,7 +222,7 @@ analyses:
 
 # How the work is divided. None of this changes a result beyond rounding.
 workflow:
-  # How many jobs share the targets of one fit. Raise it to spread a session over nodes.
+  # How many jobs share the targets of a regression. Raise it to spread a session over nodes.
   fit_jobs: 1
   # The most threads that one job asks for.
   max_threads: 16

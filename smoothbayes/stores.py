@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from smoothbayes.errors import UserError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 # Zarr 2 has stable text types and consolidated metadata, and R and MATLAB read it.
-ZARR_FORMAT = 2
+ZARR_FORMAT: Final = 2
 
 
 def remove(path: Path) -> None:

@@ -34,7 +34,7 @@ class WorkflowSettings(Section):
     """How the work is divided. None of this changes a result beyond rounding."""
 
     fit_jobs: int = Field(1, ge=1, le=1000)
-    """How many jobs share the targets of one fit. Raise it to spread a session over nodes."""
+    """How many jobs share the targets of a regression. Raise it to spread a session over nodes."""
     max_threads: int = Field(16, ge=1)
     """The most threads that one job asks for."""
     resource_scale: float = Field(1.0, gt=0)

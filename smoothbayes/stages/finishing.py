@@ -98,5 +98,5 @@ def _write_summary(ledger: dict[str, Any], layout: Layout) -> None:
     columns = list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)]))
     with publishing(layout.summary) as draft:
         write_csv(pd.DataFrame(rows, columns=columns, dtype=object).convert_dtypes(), draft)
-    write_index(layout.out)
+    write_index(layout.out, rows)
     write_json(key_of(REPORT_VERSION, ledger), stamp)

@@ -111,6 +111,10 @@ class SessionPlan:
             return Outcome.load(self.outcome_path(name))
         return self.settled.get(name)
 
+    def parts(self, analysis: str) -> int:
+        """How many jobs share the fit."""
+        return len(self.jobs[job_name("gather", analysis)].needs)
+
     def applies(self, analysis: str) -> bool:
         on_traces = self.recording_figures.get("modality") == "traces"
         return not (on_traces and analysis in self.spikes_only)

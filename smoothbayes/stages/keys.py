@@ -14,7 +14,7 @@ REPORT_VERSION = 1
 
 STAGES = ("ingest", "deconvolve", "scalars", "fit", "gather", "evidence", "compare", "report")
 # Settings that the early stages do not read, each with the first stage that does.
-_FIRST_READ_BY = {"false_calls": "gather", "compare": "compare"}
+_FIRST_READ_BY = {"smoothing": "fit", "false_calls": "gather", "compare": "compare"}
 
 
 def key_of(*parts: Any) -> str:
@@ -55,7 +55,9 @@ def _analysis_jobs(
 
     last = Job("deconvolve", after(recording, "deconvolve"), ["ingest"], name)
     yield last
-    if settings["kind"] != "synaptic":
+    if settings["kind"] == "synaptic":
+        parts = 1  # each pair is corrected for all other neurons, so its fit is one piece
+    else:
         last = Job("scalars", after(last.key, "scalars"), [last.name], name)
         yield last
     fitted = after(last.key, "fit")

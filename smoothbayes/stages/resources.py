@@ -76,7 +76,7 @@ def _cost(plan: SessionPlan, job: Job) -> _Cost:
     whole = (_synaptic_fit if settings["kind"] == "synaptic" else _regression_fit)(
         recording, settings
     )
-    parts = plan.settings["workflow"]["fit_jobs"] if job.stage == "fit" else 1
+    parts = plan.parts(job.analysis) if job.stage == "fit" else 1
     return _Cost(2 * activity_mb + whole.megabytes, _FITS[job.stage] * whole.seconds / parts)
 
 

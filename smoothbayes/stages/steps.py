@@ -47,15 +47,15 @@ def deconvolve(plan: SessionPlan, job: Job, draft: Path) -> Figures:
 
 def scalars(plan: SessionPlan, job: Job, draft: Path) -> Figures:
     settings = _settings(plan, job)
-    solved = kinds.steps(settings).scalars(_stored(plan, job, "distributions"), settings)
+    solved = kinds.steps(settings).scalars(_opened(plan, job, "distributions"), settings)
     write_dataset(_stamped(solved, plan, job), draft / "scalars.zarr")
     return {}
 
 
 def fit(plan: SessionPlan, job: Job, draft: Path) -> Figures:
-    settings, parts = _settings(plan, job), plan.settings["workflow"]["fit_jobs"]
-    distributions = _stored(plan, job, "distributions")
-    solved = None if settings.kind == "synaptic" else _stored(plan, job, "scalars")
+    settings, parts = _settings(plan, job), plan.parts(job.analysis)
+    distributions = _opened(plan, job, "distributions")
+    solved = None if settings.kind == "synaptic" else _opened(plan, job, "scalars")
     block = kinds.steps(settings).fit(
         _recording(plan), settings, distributions, solved, job.part, parts
     )
@@ -69,7 +69,7 @@ def gather(plan: SessionPlan, job: Job, draft: Path) -> Figures:
     settings, recording = _settings(plan, job), _recording(plan)
     folder = plan.layout.fits(plan.session, job.analysis)
     fits = [open_dataset(folder / f"{part}.zarr").load() for part in range(len(job.needs))]
-    distributions = _stored(plan, job, "distributions")
+    distributions = _opened(plan, job, "distributions")
     connectivity = kinds.steps(settings).gather(recording, settings, distributions, fits)
     connectivity = _stamped(connectivity, plan, job)
     write_dataset(connectivity, draft / "connectivity.zarr")
@@ -78,7 +78,7 @@ def gather(plan: SessionPlan, job: Job, draft: Path) -> Figures:
 
 
 def evidence(plan: SessionPlan, job: Job, draft: Path) -> Figures:
-    settings, connectivity = _settings(plan, job), _stored(plan, job, "connectivity")
+    settings, connectivity = _settings(plan, job), _opened(plan, job, "connectivity")
     scores = kinds.steps(settings).evidence(_recording(plan), settings, connectivity)
     write_dataset(_stamped(scores, plan, job), draft / "evidence.zarr")
     return figures.of_evidence(scores)
@@ -117,8 +117,9 @@ def _recording(plan: SessionPlan) -> "Recording":
     return load_recording(plan.layout.sessions / plan.session / "recording.zarr")
 
 
-def _stored(plan: SessionPlan, job: Job, name: str) -> "xr.Dataset":
-    return open_dataset(plan.layout.sessions / plan.session / job.analysis / f"{name}.zarr").load()
+def _opened(plan: SessionPlan, job: Job, name: str) -> "xr.Dataset":
+    """Lazily, as a stage needs few of a store's arrays and some are neurons by neurons."""
+    return open_dataset(plan.layout.sessions / plan.session / job.analysis / f"{name}.zarr")
 
 
 def _stamped(dataset: "xr.Dataset", plan: SessionPlan, job: Job) -> "xr.Dataset":

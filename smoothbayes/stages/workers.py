@@ -24,14 +24,19 @@ from smoothbayes.stages.processes import exit_when_closed, python_module, thread
 
 ADDRESS = "SMOOTHBAYES_WORKERS"
 _DONE = b"done"
-_ANALYSES = ("numba", "smoothbayes.analyses.regression", "smoothbayes.analyses.synaptic")
+_ANALYSES = (
+    "numba",
+    "scipy.optimize.elementwise",
+    "smoothbayes.analyses.regression",
+    "smoothbayes.analyses.synaptic",
+)
 _IMPORTS = {
     "ingest": ("smoothbayes.recordings.nwb",),
     "deconvolve": _ANALYSES,
     "fit": _ANALYSES,
     "gather": (*_ANALYSES, "smoothbayes.analyses.exports", "pynwb"),
     "evidence": _ANALYSES,
-    "report": ("smoothbayes.report.session",),
+    "report": (*_ANALYSES, "smoothbayes.report.session"),
 }
 
 

@@ -4,8 +4,8 @@ import os
 import shutil
 
 import pytest
-from smoothbayes.analyses.kinds import VERSIONS
 
+from smoothbayes.analyses.kinds import VERSIONS
 from smoothbayes.errors import SettingsError
 from smoothbayes.stages import digests
 from tests.workflow.support import connectivity, summary, write_spikes, written
@@ -24,6 +24,7 @@ ALL_LAGGED = ["lagged.deconvolve", "lagged.scalars", *FROM_FIT]
         ({"analyses.trials.seed": 1}, []),
         ({"analyses.lagged.evidence": False}, ["report"]),
         ({"analyses.lagged.false_calls": 0.01}, FROM_GATHER),
+        ({"analyses.lagged.smoothing": "theory"}, FROM_FIT),
         ({"analyses.lagged.lags": 2}, ALL_LAGGED),
         ({"analyses.lagged.covariates.series": ["speed"]}, ["ingest", *ALL_LAGGED]),
         ({"analyses.lagged.compare": {"first": {}, "second": {}}}, ["lagged.compare", "report"]),

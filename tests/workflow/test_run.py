@@ -167,12 +167,11 @@ def test_named_analyses_stand_side_by_side_and_fail_apart(project):
     assert (project.out / "sessions/task/halves/comparison.csv").exists()
 
 
-@pytest.mark.parametrize("analysis", ["lagged", "synaptic"])
-def test_dividing_a_fit_changes_no_result(project, finished, analysis):
+def test_dividing_a_fit_changes_no_result(project, finished):
     shutil.rmtree(project.out)
-    project.run_here({"workflow.fit_jobs": 3, "run": analysis, f"analyses.{analysis}.evidence": 0})
-    divided, whole = (connectivity(out, "spikes", analysis) for out in (project.out, finished.out))
-    np.testing.assert_allclose(divided.weight, whole.weight, rtol=1e-3, atol=1e-6)
+    project.run_here({"workflow.fit_jobs": 3, "run": "lagged", "analyses.lagged.evidence": False})
+    assert len(list(project.out.glob(".work/fits/spikes/lagged/*.zarr"))) == 3
+    assert_same_numbers(connectivity(project.out, "spikes"), connectivity(finished.out, "spikes"))
 
 
 def test_an_analysis_that_was_asked_for_says_why_it_does_not_apply(project):

@@ -1,0 +1,132 @@
+"""The workflow at scale: many tiny sessions, a large finished folder, and two large sessions."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.measure import print_table, run_parts, timed
+from smoothbayes.settings import load_settings
+from smoothbayes.simulate import Drive, Imaging, Wiring, calcium_network, spiking_network, write_nwb
+from smoothbayes.stages.batch import Batch
+from smoothbayes.stages.inputs import find_inputs
+from smoothbayes.stages.jobs import Outcome
+from smoothbayes.stages.layout import Layout
+from smoothbayes.stages.planning import plan_batch
+from smoothbayes.stages.resources import request
+from smoothbayes.stages.summary import report_key
+
+_DRIVE = Drive(shared=0.1, drift=0.2)
+
+
+@contextmanager
+def _project() -> Iterator[tuple[Path, Layout]]:
+    """An empty inbox and results folder, with every kernel compiled."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        _write_tiny(folder / "warm" / "spikes.nwb", seed=0)
+        write_nwb(calcium_network(20, 120).recording, folder / "warm" / "calcium.nwb")
+        _run(folder / "warm", Layout(folder / "warmed"))
+        yield folder / "inbox", Layout(folder / "out")
+
+
+def _write_tiny(path: Path, seed: int) -> None:
+    write_nwb(spiking_network(20, 120, seed).recording, path)
+
+
+def _run(inbox: Path, layout: Layout) -> float:
+    command = [sys.executable, "-m", "smoothbayes", "run", str(inbox), "--out", str(layout.out)]
+    return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)).seconds
+
+
+def tiny(sessions: int = 100) -> None:
+    with _project() as (inbox, layout):
+        for seed in range(sessions):
+            _write_tiny(inbox / f"{seed}.nwb", seed)
+        seconds = _run(inbox, layout)
+    row = {"sessions": sessions, "seconds": seconds, "seconds a session": seconds / sessions}
+    note = "Each has 20 units for 2 minutes, and gets the default analyses, evidence and a report."
+    print_table("Many tiny sessions", [row], note)
+
+
+def finished(counts: tuple[int, ...] = (10, 1000)) -> None:
+    note = "The finished sessions are copies of one. Times are those of the whole command."
+    print_table("A folder of finished sessions", map(_with_finished, counts), note)
+
+
+def _with_finished(count: int) -> dict[str, float]:
+    with _project() as (inbox, layout):
+        _write_tiny(inbox / "0.nwb", seed=0)
+        _run(inbox, layout)
+        _copy_session(inbox, layout, count)
+        _run(inbox, layout)
+        idle = _run(inbox, layout)
+        _write_tiny(inbox / "new.nwb", seed=1)
+        return {"finished": count, "nothing to do, s": idle, "one more, s": _run(inbox, layout)}
+
+
+def _copy_session(inbox: Path, layout: Layout, count: int) -> None:
+    """Session 0 under other names, with its report marked as theirs."""
+    for name in map(str, range(1, count)):
+        shutil.copyfile(inbox / "0.nwb", inbox / f"{name}.nwb")
+        shutil.copytree(layout.sessions / "0", layout.sessions / name, copy_function=_link)
+        for status in layout.status("0", "ingest").parent.glob("*.json"):
+            copy = layout.status(name, status.stem)
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_text(status.read_text().replace("sessions/0/", f"sessions/{name}/"))
+    settings = load_settings(None, {"inputs": str(inbox)})
+    batch = plan_batch(settings, find_inputs(settings, layout), layout)
+    for name in batch.pending:
+        Outcome("ok", report_key(batch.plan(name))).save(layout.status(name, "report"))
+
+
+def _link(original: str, copy: str) -> None:
+    Path(copy).hardlink_to(original)
+
+
+def neuropixels(units: int = 700, hours: float = 2.5) -> None:
+    wiring = Wiring(density=min(0.1, 10 / units))
+    simulation = spiking_network(units, 3600 * hours, wiring=wiring, drive=_DRIVE, rate=5)
+    _one_session(f"{units} units for {hours} hours", simulation.recording)
+
+
+def imaging(rois: int = 5000, frames: int = 20_000) -> None:
+    wiring, camera = Wiring(density=min(0.1, 10 / rois)), Imaging(frame_rate=30)
+    simulation = calcium_network(rois, frames / 30, wiring=wiring, drive=_DRIVE, imaging=camera)
+    _one_session(f"{rois:,} ROIs × {frames:,} frames", simulation.recording)
+
+
+def _one_session(title: str, recording: Any) -> None:
+    with _project() as (inbox, layout):
+        write_nwb(recording, inbox / "large.nwb")
+        seconds = _run(inbox, layout)
+        share = seconds / recording.observed_seconds
+        note = f"The whole run took {seconds:,.0f} s, which is {share:.1%} of the recording."
+        print_table(title, _job_rows(layout), note)
+
+
+def _job_rows(layout: Layout) -> Iterator[dict[str, Any]]:
+    plan = Batch.current(layout).plan("large")
+    for job in plan.pending:
+        if outcome := plan.outcome(job):
+            asked = request(plan, job)
+            yield {
+                "job": job,
+                "seconds": outcome.seconds,
+                "peak MB": outcome.peak_mb,
+                "MB asked": asked.mem_mb,
+                "minutes asked": asked.runtime,
+                "threads asked": asked.threads,
+            }
+
+
+def main() -> None:
+    run_parts(tiny, finished, neuropixels, imaging)
+
+
+if __name__ == "__main__":
+    main()
