@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from smoothbayes.settings.samples import Selection
 
 
@@ -9,3 +11,5 @@ class SynapticSettings(Selection):
     """Monosynaptic connections, from spike times."""
 
     kind: Literal["synaptic"] = "synaptic"
+    max_neurons: int = Field(5000, ge=2)
+    """More neurons than this are refused, as memory grows with their square."""

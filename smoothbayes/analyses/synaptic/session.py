@@ -1,0 +1,71 @@
+"""What the synaptic model needs of a recording, and how it is fitted to that."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from smoothbayes.analyses.artefacts import DUPLICATE
+from smoothbayes.analyses.samples.selection import select, stimulus_tables
+from smoothbayes.errors import Refused, Skipped
+from smoothbayes.inference.synapses.correlograms import Trains
+from smoothbayes.inference.synapses.learning import Network, learn_network
+from smoothbayes.inference.synapses.prior import Prior
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.settings.synaptic import SynapticSettings
+
+_COARSEST_CLOCK = 0.005
+_PILOT_NEURONS = 120
+_PILOT_ROUNDS = 4
+_FIT_ROUNDS = 5
+
+
+def chosen_spikes(recording: Recording, settings: SynapticSettings) -> Recording:
+    """The selected neurons and time, if synapses can be looked for in them."""
+    if recording.spikes is None:
+        raise Skipped("The synaptic analysis needs spike times. Use `lagged` for traces.")
+    if recording.spikes.resolution > _COARSEST_CLOCK * 1.001:
+        raise Skipped(
+            f"Spike times lie on a grid of {recording.spikes.resolution * 1e3:g} ms, and synapses "
+            f"need one of {_COARSEST_CLOCK * 1e3:g} ms or finer. Use `lagged`."
+        )
+    recording = select(recording, settings)
+    if len(recording.neurons) > settings.max_neurons:
+        raise Refused(
+            f"The synaptic analysis has {len(recording.neurons):,} neurons, and its memory grows "
+            f"with their square. Choose some with `neurons`, or raise `max_neurons` from "
+            f"{settings.max_neurons:,}."
+        )
+    return recording
+
+
+@dataclass(frozen=True)
+class Session:
+    trains: Trains
+    events: list[np.ndarray]  # the onsets in each table of trials or stimuli
+    duplicates: np.ndarray  # (source, target)
+
+    @classmethod
+    def of(cls, recording: Recording, artefacts: np.ndarray) -> Self:
+        assert recording.spikes
+        times = [recording.spikes.train(neuron) for neuron in range(len(recording.neurons))]
+        tables = stimulus_tables(recording).values()
+        return cls(
+            Trains(times, recording.observed, recording.spikes.resolution),
+            [rows["start_time"].to_numpy(float) for rows in tables],
+            artefacts == DUPLICATE,
+        )
+
+    def fit(self, prior: Prior, rounds: int = _FIT_ROUNDS) -> Network:
+        return learn_network(self.trains, self.events, self.duplicates, prior, rounds)
+
+    def pilot(self) -> Network:
+        return self.fit(Prior.vague(), _PILOT_ROUNDS)
+
+    def take(self, neurons: np.ndarray) -> Self:
+        trains = replace(self.trains, times=[self.trains.times[neuron] for neuron in neurons])
+        return replace(self, trains=trains, duplicates=self.duplicates[np.ix_(neurons, neurons)])
+
+
+def pilot_neurons(count: int, seed: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(seed).permutation(count)[:_PILOT_NEURONS])

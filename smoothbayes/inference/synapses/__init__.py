@@ -1,0 +1,1 @@
+"""Synapses from cross-correlograms, with their shapes and their background learned by pooling."""

@@ -1,0 +1,115 @@
+"""The noise: what is left of a correlogram with no synapse, as a mixture of Gaussian processes."""
+
+import numpy as np
+
+from smoothbayes.inference.synapses.pairs import Pairs
+
+LEARNED_CLASSES = 3
+
+_SMOOTH_MS = (3, 6, 12, 24)
+_CENTRAL_MS = ((1, 2), (2, 4), (4, 8), (8, 15))  # how smooth, and how far from zero lag
+_PEAK_MS = (1, 2)
+_BANDS = 9
+_BAND_ENVELOPE_MS = 10
+_LEAST_WHITE = 0.2
+_ARTEFACT_MS = (0.5, 1.0, 1.5, 2.0)  # half-widths of a sorter's trough or peak at zero lag
+_ARTEFACT_VARIANCE = 50.0
+_ARTEFACT_SHARE = 0.002
+_PSEUDO_PAIRS = 10
+
+
+class Background:
+    """Each learned class is a sum of kernels. The others add an artefact to the middle one."""
+
+    def __init__(self, pairs: Pairs, lags: np.ndarray, rows: np.ndarray) -> None:
+        self._pairs = pairs
+        self._kernels, self._artefacts = _kernels(lags * 1e3), _artefacts(lags * 1e3)
+        self._weights = np.full((LEARNED_CLASSES, len(self._kernels)), 0.1)
+        self._weights[:, 0] = 1
+        self._usual = self._kernels[0] + 0.3 * self._kernels[1 : 2 + len(_SMOOTH_MS)].sum(0)
+        roughness = np.einsum("pl,pl->p", rows[:, 1:], rows[:, :-1])
+        ranks = np.argsort(np.argsort(roughness)) * LEARNED_CLASSES // len(rows)
+        classes = LEARNED_CLASSES + len(self._artefacts)
+        self.membership = np.eye(classes, dtype=np.float32)[ranks]
+        self.learn(rows, rounds=20)
+
+    def learn(self, rows: np.ndarray, rounds: int = 6) -> None:
+        """Fit the classes to `rows`, which hold no known synapse, given their `membership`."""
+        sample = slice(None, None, len(rows) // 50_000 + 1)
+        rows, membership = rows[sample], self.membership[sample, :LEARNED_CLASSES].T
+        scatters = np.array([(rows.T * member) @ rows for member in membership], dtype=float)
+        sizes = membership.sum(1, dtype=float)
+        pooled = (scatters.sum(0) + _PSEUDO_PAIRS * self._usual) / (sizes.sum() + _PSEUDO_PAIRS)
+        for weights, scatter, size in zip(self._weights, scatters, sizes, strict=True):
+            target = (scatter + _PSEUDO_PAIRS * pooled) / (size + _PSEUDO_PAIRS)
+            weights[:] = _fit_kernels(self._kernels, weights + 1e-4, target, rounds)
+        learned = np.tensordot(self._weights, self._kernels, 1)
+        self.covariances = np.concatenate([learned, learned[1] + self._artefacts])
+
+    def log_shares(self) -> np.ndarray:
+        """(pairs, classes). A class is likelier where both neurons' other pairs belong to it."""
+        pairs, membership = self._pairs, self.membership
+        usual = np.where(np.arange(membership.shape[1]) < LEARNED_CLASSES, 1 / 3, _ARTEFACT_SHARE)
+        overall = (membership.sum(0) + _PSEUDO_PAIRS * usual) / (len(pairs) + _PSEUDO_PAIRS)
+        totals = sum(
+            np.array([np.bincount(side, column, pairs.neurons) for column in membership.T]).T
+            for side in (pairs.first, pairs.second)
+        )
+        totals = np.float32(totals + _PSEUDO_PAIRS * overall)
+        shares = np.maximum(totals[pairs.first] - membership, 1e-6)
+        shares *= np.maximum(totals[pairs.second] - membership, 1e-6) / overall
+        return np.log(shares / shares.sum(1, keepdims=True))
+
+
+def _fit_kernels(
+    kernels: np.ndarray, weights: np.ndarray, scatter: np.ndarray, rounds: int
+) -> np.ndarray:
+    """Multiplicative steps towards the Gaussian maximum likelihood."""
+    flat = kernels.reshape(len(kernels), -1)
+    for _ in range(rounds):
+        precision = np.linalg.inv(np.tensordot(weights, kernels, 1))
+        ratio = flat @ (precision @ scatter @ precision).ravel() / (flat @ precision.ravel())
+        weights = weights * ratio.clip(0.1, 10)
+        weights[0] = max(weights[0], _LEAST_WHITE)
+    return weights
+
+
+def _bell(x: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-0.5 * (x / width) ** 2)
+
+
+def _kernels(lags: np.ndarray) -> np.ndarray:
+    """White noise first. Every kernel is unchanged by reversing time, which a synapse is not."""
+    apart = lags[:, None] - lags
+
+    def central(width: float) -> np.ndarray:
+        return np.outer(_bell(lags, width), _bell(lags, width))
+
+    # Regular firing colours the counting noise, most of all near zero lag, where bursts meet.
+    bins = apart / (lags[1] - lags[0])
+    bands = [
+        np.cos(2 * np.pi * frequency * bins) * _bell(bins, 0.6 * _BANDS)
+        for frequency in np.linspace(0, 0.5, _BANDS)
+    ]
+    return np.array(
+        [
+            np.eye(len(lags)),
+            np.ones_like(apart),
+            *(_bell(apart, length) for length in _SMOOTH_MS),
+            *(_bell(apart, length) * central(width) for length, width in _CENTRAL_MS),
+            *(central(width) for width in (0.1, *_PEAK_MS)),
+            *bands,
+            *(band * central(_BAND_ENVELOPE_MS) for band in bands),
+        ]
+    )
+
+
+def _artefacts(lags: np.ndarray) -> np.ndarray:
+    """A box around zero lag of any height, whose outline may be a little off."""
+    step = lags[1] - lags[0]
+    covariances = []
+    for width in _ARTEFACT_MS:
+        box = ((width - np.abs(lags)) / step + 0.5).clip(0, 1)
+        touched = np.diag(np.abs(lags) <= width + step / 2 + 1e-6).astype(float)
+        covariances.append(np.outer(box, box) + 0.02 * (touched + touched[::-1]))
+    return _ARTEFACT_VARIANCE * np.array(covariances)

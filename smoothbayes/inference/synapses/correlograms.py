@@ -1,0 +1,120 @@
+"""Every pair's cross-correlogram, from one pass over the spikes."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+
+from smoothbayes.inference.threads import thread_map
+
+_BIN_SECONDS = 0.001
+_REACH_SECONDS = 0.064
+_SPIKES_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Trains:
+    """Rising spike times, of which only those in the sorted, disjoint `observed` spans count."""
+
+    times: list[np.ndarray]
+    observed: np.ndarray
+    resolution: float = 0.0
+
+    @property
+    def step(self) -> float:
+        """The width of a bin: whole ticks of the clock, so that all bins hold equally many."""
+        if not self.resolution:
+            return _BIN_SECONDS
+        return self.resolution * max(1, round(_BIN_SECONDS / self.resolution))
+
+    @property
+    def reach(self) -> int:
+        """The longest lag that is counted, in bins."""
+        return round(_REACH_SECONDS / self.step)
+
+    @property
+    def seconds(self) -> float:
+        return float(np.diff(self.observed).sum())
+
+    def span_ends(self, times: np.ndarray) -> np.ndarray:
+        """When the observed span around each time ends; -inf for a time that lies in none."""
+        ends = np.concatenate([[-np.inf], self.observed[:, 1]])
+        ends = ends[np.searchsorted(self.observed[:, 0], times, side="right")]
+        return np.where(times <= ends, ends, -np.inf)
+
+
+@dataclass(frozen=True)
+class Correlograms:
+    """`counts[i, j, k]` spikes of j came k bins after one of i, in the same observed span."""
+
+    counts: np.ndarray
+    spikes: np.ndarray  # (neurons,)
+    chance: np.ndarray  # (lags,): the count for each pair of independent spikes
+
+    def rows(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """float32 (pairs, lags), over negative and positive lags."""
+        before, after = self.counts[second, first], self.counts[first, second]
+        after[:, 0] += before[:, 0]
+        return np.concatenate([before[:, :0:-1], after], axis=1, dtype=np.float32)
+
+
+def count_pairs(trains: Trains) -> Correlograms:
+    neurons = len(trains.times)
+    counts = np.zeros((neurons, neurons, trains.reach + 1), dtype=np.int32)
+    spikes = np.zeros(neurons, dtype=np.int64)
+    sample = np.sort(np.concatenate([train[::100] for train in trains.times]))
+    cuts = sample[:: _SPIKES_AT_ONCE // 100][1:]
+    for start, stop in pairwise([-np.inf, *cuts, np.inf]):
+        spikes += _count_stretch(trains, start, stop, counts)
+    lags = np.abs(np.arange(-trains.reach, trains.reach + 1)) * trains.step
+    lengths = np.diff(trains.observed)[:, 0]
+    overlap = np.array([np.maximum(lengths - lag, 0).sum() for lag in lags])
+    return Correlograms(counts, spikes, overlap * trains.step / trains.seconds**2)
+
+
+def _count_stretch(trains: Trains, start: float, stop: float, counts: np.ndarray) -> list[int]:
+    """Add the pairs whose earlier spike is in the stretch. Returns how many each neuron fired."""
+    window = (trains.reach + 1) * trains.step
+    pieces = [
+        train[slice(*np.searchsorted(train, [start, stop + window]))] for train in trains.times
+    ]
+    offsets = np.cumsum([0, *map(len, pieces)])
+    times = np.concatenate(pieces, dtype=float)
+    order = np.argsort(times)
+    units = np.repeat(np.arange(len(pieces), dtype=np.int32), np.diff(offsets))[order]
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    times = times[order]
+    ends = np.where(times < stop, trains.span_ends(times), -np.inf)
+
+    def count(source: int) -> int:
+        own = places[offsets[source] : offsets[source + 1]]
+        return _count_followers(times, units, ends, own, 1 / trains.step, counts[source])
+
+    return thread_map(count, range(len(pieces)))
+
+
+@njit(cache=True, nogil=True)
+def _count_followers(
+    times: np.ndarray,
+    units: np.ndarray,
+    ends: np.ndarray,
+    places: np.ndarray,
+    bins_a_second: float,
+    counts: np.ndarray,
+) -> int:
+    fired = 0
+    for place in places:
+        now, end = times[place], ends[place]
+        if now > end:
+            continue
+        fired += 1
+        # On a regular clock some lags fall exactly between two bins. They go to each in turn.
+        half = 0.499 if fired % 2 else 0.501
+        for later in range(np.uint64(place + 1), np.uint64(len(times))):
+            lag = (times[later] - now) * bins_a_second + half
+            if lag >= counts.shape[1] or times[later] > end:
+                break
+            counts[np.uint32(units[later]), np.uint32(lag)] += 1
+    return fired

@@ -1,0 +1,123 @@
+"""The prior: a synapse is absent, or is a shape from a dictionary times a signed size."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from smoothbayes.inference.dale import Classes, fit_classes
+
+_SHAPES_MS = (
+    (0.7, np.r_[0.5:5:0.5, 5:21]),
+    (2.0, np.r_[0.5:3:0.5, 3:21]),
+    (4.0, np.r_[0.5, 1:21:1.5]),
+)
+DELAYS = np.concatenate([delays for _, delays in _SHAPES_MS]) / 1e3
+DECAYS = np.concatenate([np.full(len(delays), decay) for decay, delays in _SHAPES_MS]) / 1e3
+_RISES_A_DECAY = 3
+
+# In standard errors of a typical pair. Anything smaller could not be told from the background.
+SIZES = 2.5 * 1.6 ** np.arange(10)
+SIZE_WIDTH = 0.3
+
+# The grid of the tables: an estimate z, and the log of a pair's precision over a typical one's.
+Z_START, Z_STEP, _Z_COUNT = -8.0, 0.25, 256
+PRECISION_START, PRECISION_STEP, _PRECISION_COUNT = -4.0, 0.125, 64
+
+_PSEUDO_SHAPES = 4.0
+_PSEUDO_SIZES = 0.3 * 0.8 ** np.arange(len(SIZES))
+_PSEUDO_KINDS = np.array([[0.5, 0.05, 5], [0.05, 0.5, 5]])
+_BORROWED = 0.2  # how much one sign's shapes say about the other's
+_USUAL_DELAY = 0.005
+
+
+def waveform(lags: np.ndarray, delay: np.ndarray, decay: np.ndarray) -> np.ndarray:
+    """A rise and a decay after a delay, with an area of 1. All are in seconds."""
+    since = np.maximum(lags - delay, 0) / decay
+    return (np.exp(-since) - np.exp(-_RISES_A_DECAY * since)) / (decay - decay / _RISES_A_DECAY)
+
+
+def shapes(lags: np.ndarray, resolution: float) -> np.ndarray:
+    """(shapes, lags) of unit norm: the dictionary's waveforms, averaged over each bin."""
+    within = np.linspace(-0.45, 0.45, 10)
+    offsets = (within[:, None] * (lags[1] - lags[0]) + within * resolution / 2).ravel()
+    curves = waveform(lags[:, None] + offsets, DELAYS[:, None, None], DECAYS[:, None, None]).mean(2)
+    return (curves / np.linalg.norm(curves, axis=1, keepdims=True)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The first axis is the sign: excitatory, inhibitory. The classes' third kind is `absent`."""
+
+    shapes: np.ndarray  # (2, shapes)
+    sizes: np.ndarray  # (2, sizes)
+    classes: Classes
+
+    @classmethod
+    def vague(cls) -> Self:
+        sizes = np.tile(_PSEUDO_SIZES / _PSEUDO_SIZES.sum(), (2, 1))
+        kinds = np.array([[0.05, 0.003, 0.947], [0.003, 0.05, 0.947]])
+        return cls(np.tile(_short_delays(), (2, 1)), sizes, Classes(kinds, np.array([0.5, 0.5])))
+
+    def kinds(self) -> np.ndarray:
+        """The shares of pairs whose synapse is excitatory, inhibitory and absent."""
+        return self.classes.shares @ self.classes.weights
+
+    def usual_shapes(self) -> np.ndarray:
+        """Each shape's share of the synapses of either sign."""
+        signs = self.kinds()[:2]
+        return (signs @ self.shapes / signs.sum()).astype(np.float32)
+
+    def tables(self) -> np.ndarray:
+        """(2, precisions, z, 3): the log density of z, and the size's mean less z and variance."""
+        peak, likelihood, mean, variance = _components()
+        joint = likelihood * self.sizes[:, None, None].astype(np.float32)
+        total = joint.sum(-1)
+        first = np.einsum("kuzs,uzs->kuz", joint, mean) / total
+        second = np.einsum("kuzs,uzs->kuz", joint, mean**2 + variance) / total
+        return np.stack([peak + np.log(total), first, np.maximum(second - first**2, 0)], axis=-1)
+
+    def with_counts(self, shape_counts: np.ndarray, cell_counts: np.ndarray) -> Self:
+        """One EM step, from how many synapses had each shape, and fell in each cell of `tables`."""
+        shapes = shape_counts + _BORROWED * shape_counts[::-1] + _PSEUDO_SHAPES * _short_delays()
+        likelihood = _components()[1].reshape(-1, len(SIZES))
+        credit = cell_counts.reshape(2, -1) / (self.sizes @ likelihood.T)
+        sizes = self.sizes * (credit @ likelihood) + _PSEUDO_SIZES
+        shapes, sizes = (counts / counts.sum(1, keepdims=True) for counts in (shapes, sizes))
+        return replace(self, shapes=shapes, sizes=sizes)
+
+    def with_classes(self, log_factors: np.ndarray) -> tuple[Self, np.ndarray, np.ndarray]:
+        """Learn from each sign's log Bayes factor (2, source, target).
+
+        Also returns the log prior odds of each sign, given the source's other targets, and the
+        probability that each source is excitatory.
+        """
+        logs = np.concatenate([log_factors, np.zeros_like(log_factors[:1])])
+        likelihood = np.exp(logs - logs.max(0))
+        classes, membership = fit_classes(likelihood, self.classes, _PSEUDO_KINDS, cycles=2)
+        evidence = np.log(classes.densities(likelihood))
+        others = classes.membership(evidence.sum(2, keepdims=True) - evidence)
+        kinds = np.tensordot(classes.weights.T, others, 1)
+        positive = classes.weights[:, 0] / classes.weights[:, :2].sum(1)
+        odds = np.log(kinds[:2] / kinds[2]).astype(np.float32)
+        return replace(self, classes=classes), odds, positive @ membership
+
+
+def _short_delays() -> np.ndarray:
+    """Before any evidence, short delays are the likelier."""
+    weights = 1 / (1 + (DELAYS / _USUAL_DELAY) ** 2)
+    return weights / weights.sum()
+
+
+@cache
+def _components() -> tuple[np.ndarray, ...]:
+    """For each cell and size: z's likelihood (as a log peak and a ratio) and the posterior."""
+    z = (Z_START + Z_STEP * np.arange(_Z_COUNT))[:, None]
+    precisions = np.exp(PRECISION_START + PRECISION_STEP * np.arange(_PRECISION_COUNT))
+    means = precisions[:, None, None] * SIZES
+    total = 1 + (SIZE_WIDTH * means) ** 2
+    logs = -0.5 * ((z - means) ** 2 / total + np.log(total))
+    peak = logs.max(-1)
+    parts = peak, np.exp((logs - peak[..., None]).clip(-50)), (means - z) / total, 1 - 1 / total
+    return tuple(part.astype(np.float32) for part in parts)
