@@ -12,13 +12,13 @@ SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 class Limits(Section):
     """A recording past one of these is refused before memory is spent on it."""
 
-    neurons: int = Field(20_000, ge=2)
+    neurons: int = Field(default=20_000, ge=2)
     """The most neurons, after filters."""
-    hours: float = Field(168, gt=0)
+    hours: float = Field(default=168, gt=0)
     """The longest time from the first spike or frame to the last."""
-    frames: int = Field(100_000_000, ge=2)
+    frames: int = Field(default=100_000_000, ge=2)
     """The most samples in one series."""
-    values: int = Field(20_000_000_000, ge=2)
+    values: int = Field(default=20_000_000_000, ge=2)
     """The most spikes, or ROIs times frames."""
 
 
@@ -35,23 +35,23 @@ class ReadSettings(Section):
     """Drop the units that a quality column labels so."""
     only_cells: bool = True
     """Drop the ROIs that `iscell`, `valid_roi` or `accepted` rejects."""
-    min_spikes: int = Field(20, ge=1)
+    min_spikes: int = Field(default=20, ge=1)
     """Drop the units with fewer spikes in observed time."""
     time_unit: Literal["s", "ms", "us", "ns", "samples"] | None = None
     """The unit of the file's times. The default is seconds, and a refusal if that looks wrong."""
-    sampling_rate: float | None = Field(None, gt=0)
+    sampling_rate: float | None = Field(default=None, gt=0)
     """Samples a second, for `time_unit: samples`."""
-    frame_rate: float | None = Field(None, gt=0)
+    frame_rate: float | None = Field(default=None, gt=0)
     """Frames a second. Replaces a stored rate, or timestamps that cannot be used."""
     sort_clock_jumps: bool = False
     """Sort spike times that jump far back. Right only if they are all on one clock."""
     observed: str = "auto"
     """Which time was recorded: `auto`, `declared` (infer nothing), `all`, or an interval table."""
-    neuropil: float = Field(0.7, ge=0, le=2)
+    neuropil: float = Field(default=0.7, ge=0, le=2)
     """The share of the neuropil that is subtracted from raw fluorescence."""
     dff: bool | None = None
     """Whether to turn traces into dF/F. The default does so for raw fluorescence."""
-    baseline_window: float = Field(60, gt=0)
+    baseline_window: float = Field(default=60, gt=0)
     """Seconds over which the baseline of dF/F runs."""
     limits: Limits = Limits()
 

@@ -136,6 +136,18 @@ def test_text_in_place_of_numbers_is_refused(path, name):
         read_nwb(overwrite(path, name, words))
 
 
+def test_a_deleted_table_that_units_refer_to_costs_only_their_areas(path):
+    with writing(path) as nwb:
+        add_probes(nwb, {"A": ["CA1"]})
+        for train in TRAINS:
+            nwb.add_unit(spike_times=train, electrodes=[0])
+    with h5py.File(path, "a") as file:
+        del file["general/extracellular_ephys/electrodes"]
+    recording = read_nwb(path)
+    assert_same_trains(recording, TRAINS)
+    assert "area" not in recording.neurons
+
+
 def test_nwb_stored_as_zarr_reads_as_hdf5_does(tmp_path):
     hdmf_zarr = pytest.importorskip("hdmf_zarr")
     path = tmp_path / "session.nwb.zarr"

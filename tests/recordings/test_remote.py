@@ -1,8 +1,12 @@
+import csv
 import logging
+import subprocess
+import sys
 import time
 import traceback
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+import h5py
 import numpy as np
 import pytest
 from pynwb import TimeSeries
@@ -13,7 +17,7 @@ from smoothbayes.recordings.inputs import find_sessions
 from smoothbayes.recordings.store import ingest, load_recording
 from smoothbayes.settings.read import DandiSettings
 from tests.recordings.archive import VERSION, serving
-from tests.recordings.files import assert_same_trains, poisson, units, writing
+from tests.recordings.files import assert_same_trains, poisson, spike_file, units, writing
 
 TRAINS = poisson(10, 600)
 KEY = "0123456789abcdef"
@@ -153,6 +157,19 @@ def test_the_key_goes_to_the_api_alone_and_no_secret_is_kept(
         assert secret not in said and secret.encode() not in kept
 
 
+def test_a_link_to_another_file_is_never_read_from_this_one(archive, path):
+    with h5py.File(spike_file(path, TRAINS), "a") as file:
+        file["acquisition/probe"] = h5py.ExternalLink("probe.nwb", "/")
+    archive.files["linking.nwb"] = path.read_bytes()
+    assert_same_trains(read_nwb(f"{archive.storage}/linking.nwb"), TRAINS)
+    with h5py.File(path, "a") as file:
+        file.move("units", "analysis/units")
+        file["units"] = h5py.ExternalLink("curated.nwb", "/analysis/units")
+    archive.files["linking.nwb"] = path.read_bytes()
+    with pytest.raises(Refused, match="linked file curated.nwb"):
+        read_nwb(f"{archive.storage}/linking.nwb")
+
+
 def test_an_assets_path_cannot_climb(archive, find):
     archive.files = dict.fromkeys(["../../up.nwb", "/etc/a.nwb", "a\\..\\b.nwb"], b"")
     expected = ["000021/__/__/up.nwb", "000021/etc/a.nwb", "000021/a/__/b.nwb"]
@@ -184,3 +201,31 @@ def test_addresses_that_cannot_serve_say_why(archive, find):
     with pytest.raises(UserError, match="holds a secret") as error:
         find(f"{archive.storage}/a.nwb?X-Amz-Signature=hidden")
     assert "hidden" not in str(error.value)
+
+
+def test_a_run_on_a_dandiset_is_repeated_and_extended_without_the_archive(
+    archive, files, tmp_path, monkeypatch
+):
+    archive.files = {f"../../{name}": content for name, content in files.items()}
+    archive.key = KEY
+    monkeypatch.setenv("DANDI_API_KEY", KEY)
+    out = tmp_path / "deep" / "down" / "out"
+
+    def run(*assignments):
+        fixed = (f"dandi.api_url={archive.api}", "analyses.lagged.evidence=false")
+        options = [f"--set={assignment}" for assignment in (*fixed, *assignments)]
+        command = [Path(sys.executable).with_name("smoothbayes"), "run", "dandi:000021"]
+        subprocess.run([*command, "--out", out, "--analysis", "lagged", *options], check=True)
+        with (out / "summary.csv").open(encoding="utf-8") as summary:
+            return {Path(row["file"]).name: row["status"] for row in csv.DictReader(summary)}
+
+    assert run() == {"a.nwb": "ok", "lfp.nwb": "skipped"}
+    archive.requests.clear()
+    assert run("analyses.lagged.bin_width=0.1") == {"a.nwb": "ok", "lfp.nwb": "skipped"}
+    assert archive.requests == []
+    written = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert all(out in file.parents for file in written)
+    kept = b"".join(file.read_bytes() for file in written)
+    assert KEY.encode() not in kept and b"X-Amz-Signature" not in kept
+    (store,) = out.glob("sessions/*/recording.zarr")
+    assert load_recording(store).info["dandi"]["version"] == VERSION

@@ -108,7 +108,12 @@ def test_a_table_in_milliseconds_beside_spikes_in_seconds_is_left_out():
 
 def test_milliseconds_set_on_a_file_in_seconds_are_refused():
     with pytest.raises(Refused, match="read.time_unit is wrong"):
-        Recording.from_spikes(TRAINS, time_unit="ms")
+        Recording.from_spikes(poisson(3, 1800, 0.2), time_unit="ms")
+
+
+def test_a_unit_that_stops_early_is_kept_and_pointed_out():
+    recording = Recording.from_spikes([*TRAINS[:4], TRAINS[4][:300]])
+    assert counted(recording, "under half of the observed time: rows 4") == 1
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(3600, 0.03), (170_000, 0.5)])

@@ -54,6 +54,13 @@ def test_silence_that_recurs_at_one_place_in_the_trial_is_unobserved(window, sto
     assert_same_trains(recording, kept)
 
 
+@pytest.mark.parametrize("with_starts", [True, False])
+def test_trials_of_unequal_and_unknown_length_are_found(with_starts):
+    truth = np.column_stack([STARTS, STARTS + np.random.default_rng(0).uniform(2, 4.5, 80)])
+    tables = {"trials": STARTS[:, None] + [0, np.nan]} if with_starts else {}
+    assert_observed(Recording.from_spikes(within(poisson(20, 600), truth), intervals=tables), truth)
+
+
 def test_silence_at_one_place_in_only_some_trials_is_unobserved():
     starts = np.arange(0, 600, 6.0)
     gaps = np.column_stack([starts + np.random.default_rng(0).uniform(4, 5.6, 100), starts + 6])

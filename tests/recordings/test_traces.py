@@ -212,6 +212,13 @@ def test_timestamps_in_doubt_are_refused_and_a_rate_replaces_them(times, cause):
     )
 
 
+def test_milliseconds_are_converted_and_seconds_are_not_shrunk():
+    recording = Recording.from_traces(VALUES, TIMES * 1000, time_unit="ms")
+    np.testing.assert_allclose(recording.traces.times, TIMES)
+    with pytest.raises(Refused, match="need no read.time_unit"):
+        Recording.from_traces(VALUES, TIMES, time_unit="ms")
+
+
 def test_a_rate_set_for_a_batch_leaves_good_timestamps_alone():
     np.testing.assert_array_equal(
         Recording.from_traces(VALUES, TIMES, frame_rate=99).traces.times, TIMES

@@ -1,6 +1,7 @@
 """The time that units share, when each was observed for its own intervals."""
 
 from collections import defaultdict
+from functools import reduce
 from itertools import accumulate
 
 import numpy as np
@@ -27,15 +28,14 @@ def shared_time(
     order = sorted(
         groups, key=lambda key: (-round(duration(spans[key]), 3), -len(groups[key]), key)
     )
-    seconds = np.array([duration(time) for time in accumulate(map(spans.get, order), intersect)])
+    times = [spans[key] for key in order]
+    seconds = np.array([duration(time) for time in accumulate(times, intersect)])
     sizes = np.cumsum([len(groups[key]) for key in order])
     best = np.argmax(seconds * (sizes - 1))
     joined = order[: np.count_nonzero(seconds >= (1 - SPARE_TIME) * seconds[best])]
     kept = neurons.index.isin([row for key in joined for row in groups[key]])
     neurons = reading.drop(neurons, ~kept, "observed for too little of the others' time")
-    shared = spans[joined[0]]
-    for key in joined[1:]:
-        shared = intersect(shared, spans[key])
+    shared = reduce(intersect, times[: len(joined)])
     if len(joined) > 1:
         lost = seconds[0] - duration(shared)
         reading.note("masked time", f"{lost:.4g} s in which only some units were observed")

@@ -97,6 +97,8 @@ def _from_timestamps(reading: Reading, name: str, frames: int, timing: Timing) -
             f"the timestamps of {name} are {np.median(steps):g} apart, which does not look like "
             f"seconds; set read.time_unit, or {remedy}"
         )
+    if reading.settings.tick != 1 and np.median(steps) < min(reading.settings.tick, 1e-3):
+        raise Refused(f"{name} would run at over 1 kHz; its timestamps need no read.time_unit")
     reading.check_span(times[timed[0]], times[timed[-1]])
     times[timed[1:][steps == 0]] = np.nan
     reading.note("trimmed timestamps", f"{name} has more than frames", len(stamps) - frames)

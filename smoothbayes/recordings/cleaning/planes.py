@@ -128,7 +128,7 @@ def _blank_tail(values: Sliceable, stored: Stored, nonzero: np.ndarray, padded: 
     for run in blocks(len(full) - start, values.shape[1]):
         run = slice(start + run.start, start + run.stop)
         block = values[run]
-        blanked += np.count_nonzero(block == zero)
+        blanked += int(np.count_nonzero(block == zero))
         values[run] = np.where(block == zero, np.nan, block)
     return blanked
 

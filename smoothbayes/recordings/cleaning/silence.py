@@ -7,6 +7,7 @@ Each rule takes the pooled spikes inside `observed`, and returns the time to lea
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -104,31 +105,42 @@ def _in_every_trial(rows: np.ndarray, pooled: np.ndarray, observed: np.ndarray) 
         return NOTHING
     starts, stops, nexts = rows[:-1, 0], rows[:-1, 1], rows[1:, 0]
     anchors = [starts, stops] if np.isfinite(stops).all() else [starts]
-    found = [
-        _silence_around(anchor + share * (nexts - anchor), anchor, nexts, pooled, observed)
-        for anchor in anchors
-        for share in np.linspace(0.025, 0.975, 20)
-    ]
-    return max(found, key=duration)
+    found = []
+    for anchor, share in product(anchors, np.linspace(0.025, 0.975, 20)):
+        probes = anchor + share * (nexts - anchor)
+        after = np.searchsorted(pooled, probes).clip(1, len(pooled) - 1)
+        windows = _common_part(_gaps_before(pooled, after), anchor, nexts, pooled, observed)
+        if np.mean(windows[:, 1] > windows[:, 0]) > 0.5 and _is_empty(
+            union(windows), pooled, observed
+        ):
+            found.append((duration(union(windows)), windows, after))
+    if not found:
+        return NOTHING
+    _, windows, after = max(found, key=lambda candidate: candidate[0])
+    return _fitted_to_each_trial(windows, pooled, after)
 
 
-def _silence_around(
-    probes: np.ndarray,
+def _common_part(
+    gaps: np.ndarray,
     anchors: np.ndarray,
     nexts: np.ndarray,
     pooled: np.ndarray,
     observed: np.ndarray,
 ) -> np.ndarray:
-    after = np.searchsorted(pooled, probes).clip(1, len(pooled) - 1)
-    last, first = np.nextafter(pooled[after - 1], np.inf), pooled[after]
-    margins = np.quantile([last - anchors, nexts - first], 0.97, axis=1, method="higher")
+    """The window, at set times from each anchor and the next start, that nearly all gaps cover."""
+    margins = np.quantile([gaps[:, 0] - anchors, nexts - gaps[:, 1]], 0.97, axis=1, method="higher")
     margins[(margins < 0) & (-margins * len(pooled) < duration(observed))] = 0  # at the bound
-    windows = np.column_stack([anchors + margins[0], nexts - margins[1]])
-    if np.mean(windows[:, 1] > windows[:, 0]) < 0.5:
-        return NOTHING
-    if not _is_empty(union(windows), pooled, observed):
-        return NOTHING
-    return intersect(windows, np.column_stack([last, first]))
+    return np.column_stack([anchors + margins[0], nexts - margins[1]])
+
+
+def _fitted_to_each_trial(windows: np.ndarray, pooled: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Where the kept time varies by trial, the gaps outrun the windows by more than chance."""
+    gaps, inwards = _gaps_before(pooled, after), np.array([1, -1])
+    reach = pooled[(after[:, None] + [-1 - ORDINARY, ORDINARY]).clip(0, len(pooled) - 1)]
+    usual = np.maximum(np.abs(gaps - reach) / ORDINARY, 1e-9)
+    varies = np.quantile((windows - gaps) * inwards / usual, 0.25, axis=0) > 1
+    varies = varies & (windows[:, 1] > windows[:, 0])[:, None]
+    return intersect(np.where(varies, gaps + usual * inwards, windows), gaps)
 
 
 def _in_some_trials(starts: np.ndarray, pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -142,14 +154,14 @@ def _in_some_trials(starts: np.ndarray, pooled: np.ndarray, observed: np.ndarray
     return silences if abs(phases.mean()) > 0.7 else NOTHING
 
 
-def _silences(pooled: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The time between each chosen spike and the next."""
-    return union(np.column_stack([np.nextafter(pooled[chosen], np.inf), pooled[chosen + 1]]))
+def _gaps_before(pooled: np.ndarray, spikes: np.ndarray) -> np.ndarray:
+    """The time between each of these spikes and the one before it."""
+    return np.column_stack([np.nextafter(pooled[spikes - 1], np.inf), pooled[spikes]])
 
 
 def _improbable(pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
     gaps = np.diff(elapsed(observed, pooled))
-    return _silences(pooled, np.flatnonzero(gaps > IMPROBABLE * gaps.mean()))
+    return _gaps_before(pooled, np.flatnonzero(gaps > IMPROBABLE * gaps.mean()) + 1)
 
 
 def _far_too_long(pooled: np.ndarray, observed: np.ndarray, most: float = np.inf) -> np.ndarray:
@@ -169,7 +181,7 @@ def _far_too_long(pooled: np.ndarray, observed: np.ndarray, most: float = np.inf
         # Many gaps of one kind vouch for each other.
         vouched = count >= MANY and np.median(expected) > IMPROBABLE / 2
         chosen = chosen[expected > (ORDINARY if vouched else IMPROBABLE)]
-        pieces = intersect(_silences(events, chosen), observed)
+        pieces = intersect(_gaps_before(events, chosen + 1), observed)
         # A silence that spans a missing trial also takes the quiet tail of the trial before it.
         pieces = pieces[np.diff(pieces)[:, 0] > ORDINARY * usual]
         if len(pieces):
@@ -195,8 +207,11 @@ def _cut_from_steady_firing(clock: np.ndarray, chosen: np.ndarray) -> bool:
     """
     starts, stops = clock[chosen[:-1] + 1], clock[chosen[1:]]
     lengths = stops - starts
-    shortest = 0.5 if _alike(np.diff(starts)) else 1.5 if _alike(lengths) else 5
-    if np.median(lengths) < shortest:
+    longer_than_down_states = np.median(starts[1:] - stops[:-1]) > 1.5
+    irregular = 2.5 if longer_than_down_states else 5
+    if np.median(lengths) < (
+        0.5 if _alike(np.diff(starts)) else 1.5 if _alike(lengths) else irregular
+    ):
         return False
     tenths = starts[:, None] + lengths[:, None] * np.linspace(0, 1, 11)
     profile = np.diff(np.searchsorted(clock, tenths)).sum(axis=0)

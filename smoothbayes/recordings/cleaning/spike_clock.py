@@ -24,10 +24,12 @@ def check_clock(reading: Reading, trains: Trains, rows: pd.Index) -> tuple[float
     if not reading.settings.sort_clock_jumps:
         _check_jumps(facts, last - first)
     rate = facts["count"].median() / max(last - first, 1e-12)
-    if rate > FASTEST_RATE:
+    # A time unit that was set for a batch also meets the files that were in seconds all along.
+    shrunk = reading.settings.tick != 1 and (rate > FASTEST_RATE / 5 or last - first < 5)
+    if rate > FASTEST_RATE or shrunk:
         raise Refused(
-            f"the typical unit would fire at {rate:.0f} Hz, so the clock is in doubt: the times "
-            "are relative to trials, or read.time_unit is wrong"
+            f"the typical unit would fire at {rate:.0f} Hz for {last - first:.3g} s, so the clock "
+            "is in doubt: the times are relative to trials, or read.time_unit is wrong"
         )
     return first, last
 

@@ -18,7 +18,8 @@ from smoothbayes.recordings.cleaning.spike_clock import (
     clock_step,
 )
 from smoothbayes.recordings.cleaning.trains import Trains, tidy_trains
-from smoothbayes.recordings.intervals import contains, duration, intersect, subtract, union
+from smoothbayes.recordings.intervals import contains, duration, elapsed, intersect, subtract, union
+from smoothbayes.recordings.names import listing
 from smoothbayes.recordings.recording import Recording, Spikes
 
 LABEL_COLUMNS = r"(?i)quality|label|classification|^(cluster_?)?group$|^(unit|cluster)_?type$"
@@ -61,6 +62,7 @@ def clean_spikes(reading: Reading, raw: RawSpikes, tables: Tables) -> Recording:
         observed = observed[np.diff(observed)[:, 0] > max(2 * resolution, 1e-5)]  # lone spikes
 
     neurons, times, offsets = _observed_spikes(reading, neurons, trains, observed)
+    _note_absences(reading, trains.facts.loc[neurons.index], observed)
     return Recording(neurons, observed, Spikes(times, offsets, resolution), intervals=tables)
 
 
@@ -111,6 +113,14 @@ def _coverage(
     near = span if stray else anyone * tick
     scaled = {key: intersect((t if len(t) else anyone) * tick, near) for key, t in distinct.items()}
     return {row: scaled[time.tobytes()] for row, time in declared.items()}
+
+
+def _note_absences(reading: Reading, facts: pd.DataFrame, observed: np.ndarray) -> None:
+    """A lost unit cannot be told from one that fell silent, so it is only pointed out."""
+    lives = np.diff(elapsed(observed, facts[["first", "last"]].to_numpy()))[:, 0]
+    absent = (lives < 0.5 * duration(observed)) & (facts["count"] > 100)
+    reason = f"they fire in under half of the observed time: rows {listing(facts.index[absent])}"
+    reading.note("kept neurons", reason, absent.sum())
 
 
 def _observed_spikes(

@@ -10,12 +10,11 @@ from typing import Any
 
 import h5py
 from hdmf.backends.warnings import BrokenLinkWarning
-from hdmf.build import BuildManager, TypeMap
-from pynwb import NWBHDF5IO
 
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.addresses import is_dandiset, is_remote, is_zarr
 from smoothbayes.recordings.names import listing
+from smoothbayes.recordings.nwb.hdf5_io import LocalIO, StreamIO
 from smoothbayes.recordings.nwb.tree import Node, text
 from smoothbayes.settings.read import DandiSettings
 
@@ -93,14 +92,13 @@ def _hdf5(source: Any, stack: ExitStack) -> Node:
     version = text(old[()] if version is None else version)
     if version.removeprefix("NWB-").startswith("1"):
         raise Refused(f"this is NWB 1 ({version}), another format; convert it to NWB 2")
-    # Builders need no type map, and loading the file's own can fail or cost megabytes.
-    builder, broken = _build(NWBHDF5IO(file=file, mode="r", manager=BuildManager(TypeMap())))
+    builder, broken = _build(LocalIO(file) if isinstance(source, str) else StreamIO(file))
     return Node(builder, "", {path: _why_broken(file.get(path, getlink=True)) for path in broken})
 
 
 def _why_broken(link: Any) -> str:
     if isinstance(link, h5py.ExternalLink):
-        return f"is in the linked file {link.filename}, which is missing; put it beside this one"
+        return f"is in the linked file {link.filename}, which is missing; put both in one folder"
     return "is a link that leads nowhere; export the file again"
 
 
@@ -137,9 +135,7 @@ def _build(io: Any) -> tuple[Any, list[str]]:
         warnings.simplefilter("always")
         try:
             builder = io.read_builder()
-        except TypeError:  # hdmf fails so on the nameless target of a dangling reference
-            raise Refused("the file refers to a deleted object; export it again") from None
-        except (OSError, KeyError, RuntimeError, ValueError) as error:
+        except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise Refused(f"the file's structure is damaged ({error}); copy it again") from None
     messages = [str(w.message) for w in caught if issubclass(w.category, BrokenLinkWarning)]
     return builder, [message.partition(" at /")[2] for message in messages]

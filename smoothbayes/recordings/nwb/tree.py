@@ -118,7 +118,7 @@ class Node:
     def value(self, name: str, default: Any = None) -> Any:
         """The scalar dataset `name` in this group."""
         child = self.get(name)
-        values = child.read().ravel() if child and not child.names else ()
+        values = child.read().ravel() if child and not child.names else np.empty(0)
         return values[0] if len(values) else default
 
     def number(self, attribute: str, default: float) -> float:
