@@ -1,13 +1,37 @@
-"""Fill a template."""
+"""Templates, scripts and styles, joined into one file that needs no other."""
 
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from smoothbayes.report import wording
 from smoothbayes.stores import write_text
+
+_FILTERS = ("number", "percent", "counted", "duration", "listed", "setting")
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
-    environment = Environment(loader=PackageLoader("smoothbayes.report"), autoescape=True)
+    environment = Environment(
+        loader=PackageLoader("smoothbayes.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.tests["known"] = wording.known
+    environment.globals |= {"static": _static, "plotly": _plotly}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     write_text(environment.get_template(template).render(values), path)
+
+
+def _static(name: str) -> Markup:
+    return Markup((files("smoothbayes.report") / "static" / name).read_text(encoding="utf-8"))
+
+
+def _plotly() -> Markup:
+    # plotly.offline.get_plotlyjs reads the same file, after imports that take ten times as long.
+    return Markup((files("plotly") / "package_data/plotly.min.js").read_text(encoding="utf-8"))

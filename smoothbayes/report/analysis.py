@@ -1,0 +1,147 @@
+"""All that the report shows of one analysis, as plain values for the templates."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from smoothbayes.analyses.exports import edge_table
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.report import verdict
+from smoothbayes.report.edges import edge_curves
+from smoothbayes.report.figures.areas import area_table, draw_areas
+from smoothbayes.report.figures.distance import distance_bands, draw_distance
+from smoothbayes.report.figures.evidence import plot_evidence
+from smoothbayes.report.figures.matrix import draw_matrix
+from smoothbayes.report.figures.model import plot_distributions, plot_error, plot_objective
+from smoothbayes.report.figures.synapses import plot_synapses
+from smoothbayes.report.gallery import Gallery
+from smoothbayes.report.matrix import Matrix
+from smoothbayes.report.rows import Row
+from smoothbayes.report.stored import if_stored, provenance, stored, units_of
+from smoothbayes.report.wording import rounded
+from smoothbayes.settings import analysis_settings
+
+_MOST_LISTED = 500
+_MOST_EXACT = 5000
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A connectivity or a comparison. `called` has a row for each significant pair, best first."""
+
+    units: str
+    directed: bool
+    called: pd.DataFrame
+    areas: pd.DataFrame
+    matrix: dict[str, Any]
+
+    @property
+    def listed(self) -> list[dict[Any, Any]]:
+        best = self.called.head(_MOST_LISTED)
+        if "delay" in best:
+            best = best.assign(delay_ms=1000 * best["delay"])
+        return best.to_dict("records")
+
+    @property
+    def exact(self) -> list[list[float]]:
+        """Source, target, value and error bar, for the pairs that the matrix should not round."""
+        name = self.matrix["name"]
+        best = self.called[["source", "target", name, f"{name}_sd"]].head(_MOST_EXACT).dropna()
+        return [[s, t, *map(rounded, values)] for s, t, *values in best.itertuples(index=False)]
+
+    @property
+    def several_areas(self) -> bool:
+        return len({*self.areas["source_area"], *self.areas["target_area"]}) > 1
+
+
+@dataclass(frozen=True)
+class Analysis:
+    name: str
+    reason: str
+    version: str
+    attrs: dict[str, Any]
+    settings: dict[str, Any]
+    weights: Pairs
+    changes: Pairs | None
+    findings: dict[str, Any]
+    controls: list[verdict.Control]
+    checks: list[dict[str, Any]]
+    cautions: list[str]
+    curves: list[dict[str, Any]]
+    scalars: dict[Any, float]
+    images: dict[str, dict[str, str]]
+
+
+def describe_analysis(
+    session: Path, row: Row, recording: Recording, figures: Path, most_values: int
+) -> Analysis:
+    """Saves the figures in `figures`. Each matrix in the page holds `most_values` at most."""
+    folder, gallery = session / row["analysis"], Gallery(figures, row["analysis"])
+    connectivity = stored(folder, "connectivity")
+    evidence, comparison = (_if_done(folder, row, stage) for stage in ("evidence", "compare"))
+    settings = json.loads((comparison or connectivity).attrs["settings"])
+    weights = _pairs(connectivity, gallery, "", most_values)
+    edges = weights.called
+    if not (bands := distance_bands(connectivity)).empty:
+        gallery.add("distance", draw_distance(bands, connectivity))
+    if evidence is not None:
+        gallery.add("evidence", plot_evidence(evidence))
+    return Analysis(
+        name=row["analysis"],
+        reason=row.get("reason", ""),
+        version=provenance(connectivity)["versions"].get("smoothbayes", ""),
+        attrs=connectivity.attrs,
+        settings=settings,
+        weights=weights,
+        changes=_pairs(comparison, gallery, "comparison-", most_values) if comparison else None,
+        findings=verdict.findings(connectivity, edges),
+        controls=verdict.controls(evidence, len(edges), settings["false_calls"]),
+        checks=verdict.checks(evidence),
+        cautions=verdict.cautions(connectivity, edges, evidence),
+        curves=edge_curves(edges, connectivity, recording, analysis_settings(**settings)),
+        scalars=_model(folder, settings["kind"], gallery),
+        images=gallery.images,
+    )
+
+
+def _if_done(folder: Path, row: Row, stage: str) -> xr.Dataset | None:
+    """A stage that has since failed, or been turned off, may have left an older store."""
+    name = "comparison" if stage == "compare" else stage
+    return if_stored(folder, name) if row.get(f"{stage}_status") == "ok" else None
+
+
+def _pairs(dataset: xr.Dataset, gallery: Gallery, prefix: str, most_values: int) -> Pairs:
+    matrix = Matrix(dataset)
+    gallery.add(f"{prefix}matrix", draw_matrix(matrix))
+    tables = edge_table(dataset), area_table(dataset)
+    pairs = Pairs(units_of(dataset), matrix.directed, *tables, matrix.packed(most_values))
+    if pairs.several_areas:
+        gallery.add(f"{prefix}areas", draw_areas(pairs.areas, dataset))
+    return pairs
+
+
+def _model(folder: Path, kind: str, gallery: Gallery) -> dict[Any, float]:
+    """Draws what was learned, and gives the smoothing scalars."""
+    if kind == "synaptic":
+        gallery.add("synapses", plot_synapses(folder))
+        return {}
+    gallery.add("distributions", plot_distributions(folder))
+    gallery.add("objective", plot_objective(folder))
+    gallery.add("error", plot_error(folder))
+    return {name: float(value) for name, value in stored(folder, "scalars").items()}
+
+
+def edges_in_common(first: Analysis, second: Analysis) -> int:
+    """How many of the first's edges the second calls too. Direction counts if both have one."""
+    ends = [
+        analysis.weights.called[["source", "target"]].to_numpy() for analysis in (first, second)
+    ]
+    if not (first.weights.directed and second.weights.directed):
+        ends = [np.sort(pairs, axis=1) for pairs in ends]
+    ours, theirs = (pairs[:, 0] << 32 | pairs[:, 1] for pairs in ends)
+    return int(np.isin(ours, theirs).sum())

@@ -1,0 +1,1 @@
+"""Each figure, as a function that gives a Matplotlib Figure."""

@@ -1,0 +1,47 @@
+"""Mean weights from area to area."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from smoothbayes.analyses.areas import area_summary
+from smoothbayes.analyses.exports import area_differences
+from smoothbayes.report.figures.style import INK, name_ticks, square, styled
+from smoothbayes.report.stored import Source, stored, units_of, value_name
+
+
+def plot_areas(result: Source) -> Figure:
+    """The mean weight, or the mean difference, for each pair of areas. Dots mark the significant.
+
+    `result` is a Dataset, a store or an analysis's folder.
+    """
+    pairs = stored(result, "connectivity")
+    return draw_areas(area_table(pairs), pairs)
+
+
+def area_table(pairs: xr.Dataset) -> pd.DataFrame:
+    """With `value` and `value_sd`, for weights and differences alike."""
+    name = value_name(pairs)
+    table = area_summary(pairs) if name == "weight" else area_differences(pairs)
+    return table.rename(columns={name: "value", f"{name}_sd": "value_sd"})
+
+
+@styled()
+def draw_areas(table: pd.DataFrame, pairs: xr.Dataset) -> Figure:
+    areas = pd.Index(sorted({*table["source_area"], *table["target_area"]}) or [""])
+    rows, columns = (areas.get_indexer(table[f"{side}_area"]) for side in ("source", "target"))
+    means, marked = np.full((len(areas),) * 2, np.nan), np.zeros((len(areas),) * 2, bool)
+    directed = pairs.attrs["directed"]
+    for cells in [(rows, columns)] if directed else [(rows, columns), (columns, rows)]:
+        means[cells], marked[cells] = table["value"], table["significant"]
+    limit = np.abs(np.nan_to_num(means)).max() or 1
+    side = float(np.clip(0.14 * len(areas), 2.6, 8))
+    figure, axes = square(side, means, limit, f"Mean {value_name(pairs)} ({units_of(pairs)})")
+    down, across = np.nonzero(marked)
+    dot = min(7, 30 * side / len(areas))
+    axes.plot(across + 0.5, down + 0.5, "o", color=INK, markeredgecolor="white", markersize=dot)
+    name_ticks(axes, np.arange(len(areas)) + 0.5, list(areas))
+    axes.set(ylabel="Source area" if directed else "Area")
+    axes.set(xlabel="Target area" if directed else "Area")
+    return figure

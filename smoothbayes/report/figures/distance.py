@@ -1,0 +1,82 @@
+"""Weights and calls against the distance between neurons."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from smoothbayes.analyses.labels import neuron_table, tested_pairs
+from smoothbayes.errors import UserError
+from smoothbayes.report.figures.style import BLUE, GREY, INK, VERMILION, panels, styled, wrapped
+from smoothbayes.report.stored import Source, stored, units_of
+
+_BANDS = 12
+_PAIRS_A_BAND = 15
+_PLACES = (["x", "y", "z"], ["probe_x", "probe_y"], ["depth"])
+
+
+def plot_distance(result: Source) -> Figure:
+    """The mean weight and the share of pairs called, in bands of distance.
+
+    `result` is a Dataset, a store or an analysis's folder, of neurons that have positions.
+    """
+    connectivity = stored(result, "connectivity")
+    bands = distance_bands(connectivity)
+    if bands.empty:
+        raise UserError("These neurons have no positions or depths that tell them apart.")
+    return draw_distance(bands, connectivity)
+
+
+def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
+    """A row for each band, and none without positions. Near bands are narrow: most happens there."""
+    distances = _distances(neuron_table(connectivity))
+    if distances is None:
+        return pd.DataFrame()
+    known = tested_pairs(connectivity) & np.isfinite(distances)
+    distance = distances[known]
+    if not distance.any():
+        return pd.DataFrame()
+    count = int(np.clip(distance.size // _PAIRS_A_BAND, 1, _BANDS))
+    band = np.digitize(distance, np.quantile(distance, (np.arange(1, count) / count) ** 2))
+    weight, called = (connectivity[name].values[known] for name in ("weight", "significant"))
+    columns = {
+        "distance": distance,
+        "weight": weight,
+        "size": np.abs(weight),
+        "positive": called & (weight > 0),
+        "negative": called & (weight < 0),
+    }
+    pairs = np.bincount(band)
+    sums = pd.DataFrame({name: np.bincount(band, values) for name, values in columns.items()})
+    return sums[pairs > 0].div(pairs[pairs > 0], axis=0)
+
+
+def _distances(neurons: pd.DataFrame) -> np.ndarray | None:
+    from scipy.spatial.distance import cdist
+
+    known = neurons.dropna(axis=1, how="all")
+    axes = next((found for place in _PLACES if (found := [a for a in place if a in known])), [])
+    if not axes:
+        return None
+    distance = cdist(*[known[axes].to_numpy(float)] * 2)
+    if "x" not in axes and "probe" in known:
+        probe = pd.factorize(known["probe"])[0]
+        distance[probe[:, None] != probe] = np.nan
+    return distance
+
+
+@styled()
+def draw_distance(bands: pd.DataFrame, connectivity: xr.Dataset) -> Figure:
+    figure, (sizes, calls) = panels(2, left=1.25)
+    distance = bands["distance"]
+    sizes.axhline(0, color=GREY, linewidth=0.6)
+    sizes.plot(distance, bands["size"], "s--", color=GREY, markersize=3, label="mean size")
+    sizes.plot(distance, bands["weight"], "o-", color=INK, markersize=4, label="mean, with sign")
+    sizes.set(title="Weight", ylabel=wrapped(f"Weight ({units_of(connectivity)})"))
+    for sign, line, colour in (("positive", "^-", VERMILION), ("negative", "v--", BLUE)):
+        calls.plot(distance, 100 * bands[sign], line, color=colour, markersize=4, label=sign)
+    calls.set(title="Edges", ylabel="Pairs called (%)")
+    for axes in (sizes, calls):
+        axes.set_xlabel("Distance (in the file's units,\nusually µm or pixels)")
+        axes.legend()
+    return figure

@@ -1,0 +1,55 @@
+"""The matrix of weights."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from smoothbayes.report.figures.style import GREY, name_ticks, square, styled
+from smoothbayes.report.matrix import Matrix
+from smoothbayes.report.stored import Source, stored
+
+_MOST_CELLS = 1200
+
+
+def plot_matrix(result: Source, order: str | None = None, called_only: bool = False) -> Figure:
+    """The weights of an analysis, or the differences of a comparison.
+
+    `result` is a Dataset, a store or an analysis's folder. `order` is "area", "depth", "cluster"
+    or "file"; the default is the first of these that the recording allows.
+    """
+    return draw_matrix(Matrix(stored(result, "connectivity")), order, called_only)
+
+
+@styled()
+def draw_matrix(matrix: Matrix, order: str | None = None, called_only: bool = False) -> Figure:
+    name = order or matrix.order_names[0]
+    places, count = matrix.order(name), len(matrix.values)
+    values = matrix.values * matrix.called if called_only else matrix.values
+    block = -(-count // _MOST_CELLS)
+    image = _strongest(values[places.neurons][:, places.neurons], block)
+    figure, axes = square(4.2, image, matrix.limit, matrix.label)
+    end = len(image) * block
+    axes.images[0].set_extent((0.5, end + 0.5, end + 0.5, 0.5))
+    axes.set(xlim=(0.5, count + 0.5), ylim=(count + 0.5, 0.5))
+    axes.set(ylabel=f"{matrix.sides[0]}, in {name} order")
+    axes.set(xlabel=f"{matrix.sides[1]}, in {name} order")
+    if not places.groups:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        return figure
+    named = [group for group in places.groups if group[2] - group[1] >= count / 50]
+    name_ticks(axes, [(a + b + 1) / 2 for _, a, b in named], [group[0] for group in named])
+    borders = [start + 0.5 for _, start, _ in places.groups[1:]]
+    for draw in (axes.hlines, axes.vlines):
+        draw(borders, 0.5, count + 0.5, GREY, linewidth=0.5)
+    return figure
+
+
+def _strongest(values: np.ndarray, block: int) -> np.ndarray:
+    """The largest value in each block, as averaging would make sparse edges vanish."""
+    starts = np.arange(0, len(values), block)
+    high, low = (
+        pick.reduceat(pick.reduceat(values, starts, 1), starts, 0)
+        for pick in (np.maximum, np.minimum)
+    )
+    return np.where(high >= -low, high, low)

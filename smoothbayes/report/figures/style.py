@@ -1,0 +1,119 @@
+"""What all figures share: colours, type, and a layout that needs no trial drawing."""
+
+import io
+import textwrap
+import warnings
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+# Okabe and Ito's palette and ColorBrewer's RdBu, which colour-blind readers can tell apart.
+BLUE, ORANGE, VERMILION = "#0072B2", "#E69F00", "#D55E00"
+INK, GREY, PALE = "#1c2430", "#66707d", "#d5dae1"
+SIGNED = matplotlib.colormaps["RdBu_r"].with_extremes(bad=PALE)
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "text.parse_math": False,  # a user's label may hold dollar signs
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.01,
+    "axes.formatter.limits": (-4, 6),
+    "lines.linewidth": 1.8,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "legend.handlelength": 1.6,
+    "svg.fonttype": "none",  # so that text can be edited
+    "svg.hashsalt": "smoothbayes",
+}
+_LONGEST_NAME = 14
+
+
+def styled() -> Any:
+    """A context, or a decorator, that leaves the user's own style alone."""
+    return matplotlib.rc_context(_STYLE)
+
+
+class StyledFigure(Figure):
+    """Keeps its style when it is saved, and shows itself in a notebook without pyplot."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with styled():
+            super().savefig(*args, **kwargs)
+
+    def _repr_svg_(self) -> str:
+        return svg_of(self)
+
+
+def svg_of(figure: Figure) -> str:
+    text = io.StringIO()
+    with warnings.catch_warnings():  # the viewer's fonts draw the text, not Matplotlib's
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()
+
+
+def panels(count: int, width: float = 2.7, left: float = 0.85) -> tuple[Figure, list[Axes]]:
+    """A row of axes, each `width` inches wide."""
+    slot = left + width + 0.15
+    figure = StyledFigure(figsize=(count * slot, 3.15))
+    row = [_add_axes(figure, n * slot + left, 0.65, width, 2.15) for n in range(count)]
+    for axes in row:
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return figure, row
+
+
+def square(side: float, image: Any, limit: float, label: str) -> tuple[Figure, Axes]:
+    """A signed matrix with its colour bar, where row or column n spans n to n + 1."""
+    margin, cells = 1.15, len(image)
+    figure = StyledFigure(figsize=(margin + side + 1.45, margin + side + 0.15))
+    axes = _add_axes(figure, margin, margin, side, side)
+    shown: ScalarMappable = axes.imshow(
+        image, SIGNED, vmin=-limit, vmax=limit, interpolation="none", extent=(0, cells, cells, 0)
+    )
+    axes.spines[:].set_visible(True)
+    bar = _add_axes(figure, margin + side + 0.15, margin, 0.13, side)
+    figure.colorbar(shown, bar, ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+    bar.set_ylabel(wrapped(label, int(13 * side)))
+    return figure, axes
+
+
+def _add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    wide, high = figure.get_size_inches()
+    return figure.add_axes((left / wide, bottom / high, width / wide, height / high))
+
+
+def name_ticks(axes: Axes, places: Any, names: list[str]) -> None:
+    """The same names along both sides of a square."""
+    short = [shortened(name) for name in names]
+    size = 9 if len(names) < 16 else 7
+    upright = sum(map(len, short)) < 30
+    axes.set_xticks(places, short, rotation=0 if upright else 90, size=size)
+    axes.set_yticks(places, short, size=size)
+
+
+def shortened(name: str) -> str:
+    name = "".join(filter(str.isprintable, name))
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Without exponents, which are slow to typeset."""
+    axis.set_major_locator(LogLocator(numticks=6))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+
+
+def wrapped(label: str, width: int = 34) -> str:
+    return textwrap.fill(label, width)

@@ -1,0 +1,80 @@
+"""A matrix as its two views share it: the drawn figure, and the zoomable one in the page."""
+
+import base64
+import zlib
+from typing import Any
+
+import matplotlib
+import numpy as np
+import xarray as xr
+
+from smoothbayes.analyses.labels import neuron_table
+from smoothbayes.report.figures.style import SIGNED, wrapped
+from smoothbayes.report.ordering import Order, order_by, order_names
+from smoothbayes.report.stored import units_of, value_name
+
+_LEVELS = 127  # of a signed byte
+_FAINTEST = 0.01  # of the colour limit; anything smaller looks like zero
+
+
+class Matrix:
+    """The weights of a connectivity, or the differences of a comparison."""
+
+    def __init__(self, pairs: xr.Dataset) -> None:
+        self.name = value_name(pairs)
+        self.label = f"{self.name.capitalize()} ({units_of(pairs)})"
+        self.values = np.nan_to_num(pairs[self.name].values.astype(np.float32), copy=False)
+        self.called = pairs["significant"].values
+        self.neurons = neuron_table(pairs)
+        self.directed = bool(pairs.attrs["directed"])
+        self.sides = ("Source", "Target") if self.directed else ("Neuron", "Neuron")
+        self.order_names = order_names(self.neurons)
+        self.limit = self._colour_limit()
+        self._orders: dict[str, Order] = {}
+
+    def order(self, name: str) -> Order:
+        if name not in self._orders:
+            self._orders[name] = order_by(name, self.neurons, self.values)
+        return self._orders[name]
+
+    def _colour_limit(self) -> float:
+        """Typical edges get a strong colour, however large the largest is."""
+        sizes = np.abs(self.values[self.called] if self.called.any() else self.values)
+        return float(np.quantile(sizes, 0.9 if self.called.any() else 0.999) or sizes.max() or 1)
+
+    def packed(self, most_values: int) -> dict[str, Any]:
+        """What static/matrix.js reads. Beyond `most_values`, the smallest values become zero."""
+        sizes = np.abs(self.values)
+        least = _FAINTEST * self.limit
+        if np.count_nonzero(sizes >= least) > most_values:
+            least = float(np.partition(sizes, -most_values, axis=None)[-most_values])
+        shown = (sizes >= least) | self.called
+        ratio = max(float(sizes.max()) / least, 2) ** (1 / (_LEVELS - 1))
+        steps = np.rint(np.log(np.maximum(sizes[shown] / least, 1)) / np.log(ratio))
+        levels = np.zeros(sizes.shape, np.int8)
+        levels[shown] = np.copysign(1 + steps, self.values[shown])
+        orders = {name: self.order(name) for name in self.order_names}
+        return {
+            "name": self.name,
+            "label": wrapped(self.label, 60),
+            "sides": self.sides,
+            "directed": self.directed,
+            "limit": self.limit,
+            "colours": list(map(matplotlib.colors.to_hex, SIGNED(np.linspace(0, 1, 11)))),
+            "least": least,
+            "ratio": ratio,
+            "levels": _compressed(levels),
+            "called": _compressed(np.packbits(self.called, bitorder="little")),
+            "ids": self.neurons["id"].astype(str).tolist(),
+            "rows": self.neurons.index.tolist(),
+            "areas": self.neurons["area"].tolist() if "area" in self.order_names else None,
+            "orders": {
+                name: {"neurons": order.neurons.tolist(), "groups": order.groups}
+                for name, order in orders.items()
+            },
+        }
+
+
+def _compressed(array: np.ndarray) -> str:
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)  # sparse bytes repeat in no other way
+    return base64.b64encode(packer.compress(array.tobytes()) + packer.flush()).decode()

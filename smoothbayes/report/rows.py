@@ -1,0 +1,18 @@
+"""The rows of summary.csv: one for each analysis of a session, or one for a file that was not read."""
+
+from collections.abc import Iterable
+from typing import Any
+
+Row = dict[str, Any]
+
+COLUMNS = (
+    *("session", "file", "analysis", "status", "reason", "neurons", "observed_s"),
+    *("kind", "modality", "subject", "date", "edges", "pairs"),
+    *("held_out_gain", "ridge_gain", "gain_units", "split_half", "surrogate_calls"),
+    *("evidence_status", "compare_status"),
+)
+
+
+def sheet_columns(rows: Iterable[Row]) -> list[str]:
+    """The columns that a sample sheet added."""
+    return list(dict.fromkeys(name for row in rows for name in row if name not in COLUMNS))

@@ -1,0 +1,104 @@
+"""What an analysis found, and how far its controls bear that out."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from smoothbayes.analyses.labels import tested_pairs
+from smoothbayes.report.wording import counted, known, number, percent
+
+_LEAST_AGREEMENT = 0.3
+_SURROGATE_ALLOWANCE = 2  # times the share of false calls that was aimed at
+_MOST_SHARED = 0.5
+_DENSE = 0.25
+_LEAST_PAIRS_FOR_DENSE = 100
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    passed: bool
+    message: str
+
+
+def findings(connectivity: xr.Dataset, edges: pd.DataFrame) -> dict[str, Any]:
+    pairs = tested_pairs(connectivity)
+    detectable = connectivity["detectable"].values[pairs]
+    detectable = detectable[np.isfinite(detectable)]
+    return {
+        "neurons": len(pairs),
+        "pairs": int(pairs.sum()),
+        "edges": len(edges),
+        "positive": int((edges["weight"] > 0).sum()),
+        "negative": int((edges["weight"] < 0).sum()),
+        "detectable": np.median(detectable) if detectable.size else None,
+    }
+
+
+def controls(evidence: xr.Dataset | None, edges: int, false_calls: float) -> list[Control]:
+    """Those that could be run."""
+    if evidence is None:
+        return []
+    found = (_held_out(evidence), _halves(evidence), _surrogate(evidence, edges, false_calls))
+    return [control for control in found if control]
+
+
+def _held_out(evidence: xr.Dataset) -> Control | None:
+    gains = evidence["gain"].dropna("target").values
+    if not gains.size:
+        return None
+    ridge = (
+        f" (ridge: {number(float(evidence['gain_ridge'].mean()), 2)})"
+        if "gain_ridge" in evidence
+        else ""
+    )
+    message = (
+        f"The other neurons improve the prediction for {percent((gains > 0).mean())} of neurons. "
+        f"The mean gain is {number(gains.mean(), 2)} {evidence.attrs['gain_units']}{ridge}."
+    )
+    return Control("Held-out data", bool(gains.mean() > 0), message)
+
+
+def _halves(evidence: xr.Dataset) -> Control | None:
+    agreement = evidence.attrs.get("split_half")
+    if not known(agreement):
+        return None
+    message = f"Weights from two halves of the data correlate at r = {number(agreement, 2)}."
+    return Control("Split halves", agreement >= _LEAST_AGREEMENT, message)
+
+
+def _surrogate(evidence: xr.Dataset, edges: int, false_calls: float) -> Control | None:
+    calls = evidence.attrs.get("surrogate_calls")
+    if not known(calls):
+        return None
+    message = f"With the fine timing destroyed, the same method calls {counted(calls, 'edge')}."
+    return Control("Surrogate", calls <= _SURROGATE_ALLOWANCE * false_calls * edges, message)
+
+
+def checks(evidence: xr.Dataset | None) -> list[dict[str, Any]]:
+    """The checks of the assumptions, each with `name`, `ok` and `message`."""
+    return [] if evidence is None else json.loads(evidence.attrs["checks"])
+
+
+def cautions(
+    connectivity: xr.Dataset, edges: pd.DataFrame, evidence: xr.Dataset | None
+) -> list[str]:
+    """All that a reader must know before using the edges."""
+    found = [check["message"] for check in checks(evidence) if not check["ok"]]
+    if evidence is None and (unsettled := int((~connectivity["converged"]).sum())):
+        found.append(f"The fit did not converge for {counted(unsettled, 'neuron')}.")
+    if flagged := int((edges["artefact"] != "none").sum()):
+        found.append(
+            f"Spike sorting or segmentation may explain {counted(flagged, 'edge')}; "
+            "see the table's artefact column."
+        )
+    if shared := int((edges["shared"] / edges["weight"] > _MOST_SHARED).sum()):
+        found.append(f"Common drive could explain most of the weight of {counted(shared, 'edge')}.")
+    pairs = tested_pairs(connectivity).sum()
+    if pairs >= _LEAST_PAIRS_FOR_DENSE and len(edges) > _DENSE * pairs:
+        found.append("So many pairs are called that drive which the model lacks is a likely cause.")
+    return found

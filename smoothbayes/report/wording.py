@@ -1,0 +1,56 @@
+"""Numbers as people read them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+
+def known(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and math.isfinite(value)
+
+
+def rounded(value: Any) -> float | None:
+    """Short enough for a page's data, and None where JSON has no such number."""
+    return float(f"{value:.5g}") if known(value) else None
+
+
+def number(value: Any, digits: int = 3) -> str:
+    """Whole numbers in full, and others to `digits` figures."""
+    if not known(value):
+        return "–"
+    whole = isinstance(value, int | np.integer) or 10**digits - 1 < abs(value) < 1e9
+    return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−")
+
+
+def percent(share: Any) -> str:
+    return f"{number(100 * float(share), 2)}%" if known(share) else "–"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: Any) -> str:
+    if not known(seconds):
+        return "–"
+    for least, size, unit in ((7200, 3600, "h"), (120, 60, "min"), (1, 1, "s")):
+        if seconds >= least:
+            return f"{number(seconds / size)} {unit}"
+    return f"{number(1000 * seconds)} ms"
+
+
+def listed(items: Any) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def setting(value: Any) -> str:
+    """As it would be typed in a config."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {setting(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(setting, value))}]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(value)
