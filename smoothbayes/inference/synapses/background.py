@@ -21,8 +21,10 @@ _PSEUDO_PAIRS = 10
 class Background:
     """Each learned class is a sum of kernels. The others add an artefact to the middle one."""
 
-    def __init__(self, pairs: Pairs, lags: np.ndarray, rows: np.ndarray) -> None:
-        self._pairs = pairs
+    def __init__(
+        self, pairs: Pairs, lags: np.ndarray, rows: np.ndarray, lacking: np.ndarray
+    ) -> None:
+        self._pairs, self._lacking = pairs, lacking
         self._kernels, self._artefacts = _kernels(lags * 1e3), _artefacts(lags * 1e3)
         self._weights = np.full((LEARNED_CLASSES, len(self._kernels)), 0.1)
         self._weights[:, 0] = 1
@@ -38,6 +40,7 @@ class Background:
         sample = slice(None, None, len(rows) // 50_000 + 1)
         rows, membership = rows[sample], self.membership[sample, :LEARNED_CLASSES].T
         scatters = np.array([(rows.T * member) @ rows for member in membership], dtype=float)
+        scatters += np.multiply.outer(membership @ self._lacking[sample], self._kernels[0])
         sizes = membership.sum(1, dtype=float)
         pooled = (scatters.sum(0) + _PSEUDO_PAIRS * self._usual) / (sizes.sum() + _PSEUDO_PAIRS)
         for weights, scatter, size in zip(self._weights, scatters, sizes, strict=True):

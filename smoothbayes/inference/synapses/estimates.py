@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
+from smoothbayes.inference.synapses.counting import counts_per_unit
 from smoothbayes.inference.synapses.learning import Network, View, turned
 from smoothbayes.inference.synapses.posterior import Matcher
 from smoothbayes.inference.synapses.prior import DECAYS, DELAYS
@@ -49,17 +50,18 @@ def _read(network: Network, view: View, matcher: Matcher) -> tuple[int, slice, d
     residuals, posterior, shapes = network.residuals, view.posterior, network.shapes
     sources = (network.pairs.first, network.pairs.second)[view.direction][view.block]
     spikes = np.maximum(residuals.spikes[sources], 1).astype(np.float32)
-    per_unit = turned(residuals.counts_per_unit(view.block), view.direction)
+    counts = turned(residuals.counts[view.block], view.direction)
+    level = turned(residuals.level[view.block], view.direction)
+    per_unit = counts_per_unit(counts, level)
     areas = per_unit @ shapes.T / spikes[:, None]
     weight = (posterior.mean * areas).sum(1)
     variance = (posterior.square * areas**2).sum(1) - weight**2
     given = posterior.shapes.sum(1)
     given /= given.sum(1, keepdims=True)
-    counts = turned(residuals.counts[view.block], view.direction)
     profile = given @ shapes
     baseline = (profile * (counts - per_unit * (posterior.mean @ shapes))).sum(1) / profile.sum(1)
     step = residuals.lags[1] - residuals.lags[0]
-    noise = np.sqrt(turned(residuals.level[view.block], view.direction) + 0.25) / spikes[:, None]
+    noise = np.sqrt(level + 0.25) / spikes[:, None]
     values = {
         "weight": weight,
         "weight_sd": np.sqrt(np.maximum(variance, 0)),

@@ -8,6 +8,7 @@ import numpy as np
 
 from smoothbayes.inference.synapses.background import Background
 from smoothbayes.inference.synapses.correlograms import Trains
+from smoothbayes.inference.synapses.counting import lacking_variance
 from smoothbayes.inference.synapses.posterior import Matcher, Posterior
 from smoothbayes.inference.synapses.prior import Prior, shapes
 from smoothbayes.inference.synapses.residuals import Residuals, residual_correlograms
@@ -16,7 +17,6 @@ from smoothbayes.inference.threads import thread_map
 
 Result = TypeVar("Result")
 _BLOCKS_AT_ONCE = 64
-_UP = 1.0
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,11 @@ class Network:
         kinds = prior.kinds()
         self.odds = self.log_factors + np.log(kinds[:2] / kinds[2], dtype=np.float32)
         self.excitatory = np.full(self.pairs.neurons, 0.5)
+        self._lacking = lacking_variance(residuals.level)
         rows = self._without_synapses()
         if self.pairs.neurons >= LEAST_NEURONS:
             self.shared += rows.mean(0) / 2 + rows.mean(0)[::-1] / 2
-        self.background = Background(self.pairs, residuals.lags, rows - self.shared)
+        self.background = Background(self.pairs, residuals.lags, rows - self.shared, self._lacking)
 
     def learn(self) -> None:
         """One round: the synapses, and then the prior and the background that they imply."""
@@ -63,7 +64,9 @@ class Network:
         self.prior = self.prior.with_counts(shape_counts, cell_counts)
         self._learn_classes()
         rows = self._without_synapses()
-        self.shared = shared_background(self.pairs, rows, self.shared, self.residuals.spikes)
+        self.shared = shared_background(
+            self.pairs, rows, self.shared, self.residuals.spikes, self._lacking
+        )
         rows -= self.shared
         self.background.learn(rows)
 
@@ -88,7 +91,6 @@ class Network:
         rows[self.ignored[block]] = 0
         levels = turned(self.residuals.level[block], direction) + np.float32(0.375)
         log_scales = 0.5 * np.log(levels @ (self.shapes**2).T / self.typical_scale**2)
-        log_scales = np.minimum(log_scales, _UP * log_scales)
         posterior = matcher.posterior(rows, log_shares, log_scales, self.odds[direction, block])
         self.synapses[direction, block] = posterior.mean @ self.shapes
         self.log_factors[direction, block] = posterior.log_factors

@@ -18,7 +18,7 @@ DECAYS = np.concatenate([np.full(len(delays), decay) for decay, delays in _SHAPE
 _RISES_A_DECAY = 3
 
 # In standard errors of a typical pair. Anything smaller could not be told from the background.
-SIZES = 2.5 * 1.6 ** np.arange(10)
+SIZES = 1.5 * 1.6 ** np.arange(11)
 SIZE_WIDTH = 0.3
 
 # The grid of the tables: an estimate z, and the log of a pair's precision over a typical one's.

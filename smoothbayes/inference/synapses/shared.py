@@ -16,7 +16,7 @@ _OUTLIER = 2.0
 
 
 def shared_background(
-    pairs: Pairs, rows: np.ndarray, previous: np.ndarray, spikes: np.ndarray
+    pairs: Pairs, rows: np.ndarray, previous: np.ndarray, spikes: np.ndarray, lacking: np.ndarray
 ) -> np.ndarray:
     """Improve on `previous`. The `rows` (pairs, lags) have had the known synapses taken out."""
     if pairs.neurons < LEAST_NEURONS:
@@ -27,6 +27,7 @@ def shared_background(
     rows *= np.minimum(1, _OUTLIER * np.quantile(norms, 0.75) / norms)[:, None]
     rows += previous
     spectra = np.ascontiguousarray(to_frequencies(rows).T)
+    unseen = 2 * rows.shape[1] * lacking.sum()  # quiet pairs must not lower the edge of the noise
     del rows
     loading = np.sqrt(np.maximum(spikes, 1) / np.maximum(spikes, 1).sum(), dtype=np.float32)
 
@@ -35,7 +36,7 @@ def shared_background(
         effects = _neuron_effects(matrix, loading)
         matrix -= effects
         np.fill_diagonal(matrix, 0)
-        spectrum[:] = pairs.upper(effects + _low_rank(matrix))
+        spectrum[:] = pairs.upper(effects + _low_rank(matrix, unseen))
 
     thread_map(denoise, spectra)
     return to_lags(spectra.T)
@@ -54,14 +55,14 @@ def _neuron_effects(matrix: np.ndarray, loading: np.ndarray) -> np.ndarray:
     return half + half.conj().T
 
 
-def _low_rank(matrix: np.ndarray) -> np.ndarray:
+def _low_rank(matrix: np.ndarray, unseen: float) -> np.ndarray:
     """The modes above the edge of the noise, shrunk by as much as noise inflates them."""
     size = len(matrix)
     basis = np.random.default_rng(0).standard_normal((size, min(size, _MOST_RANK)), np.float32)
     for _ in range(2):
         basis = np.linalg.qr(matrix @ (matrix @ basis))[0]
     values, vectors = np.linalg.eigh(basis.conj().T @ matrix @ basis)
-    energy, kept = np.vdot(matrix, matrix).real, np.zeros(len(values), dtype=bool)
+    energy, kept = np.vdot(matrix, matrix).real + unseen, np.zeros(len(values), dtype=bool)
     for _ in range(4):
         edge = _EDGE**2 * max(energy - (values[kept] ** 2).sum(), 0) / max(size - kept.sum(), 1)
         kept = values**2 > edge

@@ -1,0 +1,61 @@
+"""Counting noise: coincidences on a scale where chance is near Gaussian, with unit variance."""
+
+from functools import cache
+
+import numpy as np
+
+LEAST_LEVEL = 0.05
+_OFFSET = 1 / 6
+_NEAR_BINS, _FAR_BINS = 3.0, 10.0
+_DOUBT = 1.5  # how many times its own noise the finer smoothing must show to be believed
+
+
+def smoothed(rows: np.ndarray, window: slice) -> np.ndarray:
+    """The counts to expect in the `window` of lags. Peaks are followed, and dips are not."""
+    lags = np.arange(rows.shape[1], dtype=np.float32)
+    bells = [
+        np.exp(-0.5 * ((lags[:, None] - lags[window]) / w) ** 2) for w in (_NEAR_BINS, _FAR_BINS)
+    ]
+    near, far = (bell / bell.sum(0) for bell in bells)
+    level, detail = rows @ far, rows @ (near - far)
+    noise = np.maximum(level, 0) @ ((near - far) ** 2).sum(0)
+    belief = np.maximum(1 - _DOUBT * noise / ((detail**2).sum(1) + 1e-9), 0)
+    return level + belief[:, None] * np.maximum(detail, 0)
+
+
+def standardised(counts: np.ndarray, level: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The counts less their prediction. The `level` sets the noise."""
+    levels, means, _ = _moments()
+    unbiased = _anscombe(counts, level) - np.interp(level, levels, means)
+    return unbiased + (level - predicted) / np.sqrt(level + 0.25)
+
+
+def counts_per_unit(counts: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """How many coincidences one standardised unit stands for, between the level and the counts."""
+    root, base = np.cbrt(counts + _OFFSET), np.cbrt(level + _OFFSET)
+    return (root**2 + root * base + base**2) / (root + base) * np.sqrt(base) / 1.5
+
+
+def lacking_variance(level: np.ndarray) -> np.ndarray:
+    """How far below 1 each pair's variance is, because most of its bins are empty.
+
+    Such a pair is quiet but has long tails, so it must not be judged by its own variance.
+    """
+    levels, _, variances = _moments()
+    return np.interp(level.mean(1), levels, np.maximum(1 - variances, 0)).astype(np.float32)
+
+
+def _anscombe(counts: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """The power 2/3 leaves Poisson counts unskewed, so that chance favours neither sign."""
+    base = np.cbrt(level + _OFFSET)
+    return 1.5 * (np.cbrt(counts + _OFFSET) ** 2 - base**2) / np.sqrt(base)
+
+
+@cache
+def _moments() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Levels, and the mean and variance of the Anscombe residual of Poisson counts at each."""
+    levels, counts = np.geomspace(LEAST_LEVEL, 200, 24), np.arange(400)[:, None]
+    chances = np.exp(counts * np.log(levels) - levels - np.log(np.maximum(counts, 1)).cumsum(0))
+    residuals = _anscombe(counts, levels)
+    means = (chances * residuals).sum(0)
+    return levels, means, (chances * (residuals - means) ** 2).sum(0)
