@@ -23,7 +23,7 @@ def analyse(recording: Source, analysis: str = "lagged", **settings: Any) -> xr.
 
 
 def evaluate(recording: Source, analysis: str = "lagged", **settings: Any) -> xr.Dataset:
-    """The evidence for an analysis: held-out gain, split-half agreement, surrogate calls and checks."""
+    """The evidence: held-out gain, split-half agreement, surrogate calls and checks."""
     loaded, checked = _prepared(recording, analysis, settings)
     return steps(checked).evidence(loaded, checked, _connectivity(loaded, checked))
 

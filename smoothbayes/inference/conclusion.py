@@ -1,4 +1,4 @@
-"""The last step, which needs every target: the sources' final classes, and each weight's posterior."""
+"""The step that needs every target: the sources' final classes, and each weight's posterior."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -44,7 +44,7 @@ def fit_classes(
     `likelihood` is (components, sources, targets). A pair that must not count holds ones.
     """
     flat = likelihood.reshape(len(likelihood), -1)
-    shares, membership = start.shares, np.empty(0)
+    shares, membership = start.shares, np.empty((0, 0))
 
     def step(weights: np.ndarray) -> np.ndarray:
         nonlocal shares, membership

@@ -6,7 +6,7 @@ import numpy as np
 
 from smoothbayes.inference.threads import thread_map
 
-_CHUNK_VALUES, _BLOCK_VALUES, _STORED_VALUES = 2**20, 2**23, 2**27
+_CHUNK_VALUES, _BLOCK_VALUES, _STORED_VALUES = 2**20, 2**23, 2**25
 
 Rows = slice | np.ndarray
 
@@ -88,16 +88,16 @@ class Design:
 
 
 class Rotated:
-    """X V. Storing it pays when many targets will use it."""
+    """X V. Storing it pays when many targets will use it, and X itself is stored."""
 
     def __init__(self, design: Design, vectors: np.ndarray, store: bool) -> None:
         self.design, self.vectors = design, vectors
-        self.stored = store and design.samples * vectors.shape[1] <= _STORED_VALUES
+        self.stored = store and design.matrix is not None
         if self.stored:
             rows = Design(
                 lambda span: design.rows(span) @ vectors, design.samples, vectors.shape[1]
             )
-            self.design = rows.stored()
+            self.design = rows.stored(always=True)
 
     def times(self, weights: np.ndarray) -> np.ndarray:
         return self.design.times(weights if self.stored else weights @ self.vectors.T)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from smoothbayes.inference.channels import Channel, GaussianChannel, MixtureChannel, PoissonChannel
+from smoothbayes.inference.channels import open_channel
 from smoothbayes.inference.kernels import matching_precision
 from smoothbayes.inference.linear import Sites, Solution
 from smoothbayes.inference.model import Model
@@ -49,10 +49,9 @@ class Block:
         model: Model,
         sampled: bool = False,
     ) -> None:
-        """`sampled` keeps the residuals, even of Gaussian noise."""
         targets = responses.targets
         self.problem, self.targets, self.scale = problem, targets, responses.scale
-        self.channel = channel = _open_channel(problem, responses, model, sampled)
+        self.channel = channel = open_channel(problem, responses, model, sampled)
         count, spectrum = len(targets), problem.spectrum
         self.pairs = problem.layout.pairs(targets) & (self.scale > 0)[:, None]
         self.log_scale = model.pooling.of_targets(self.scale)
@@ -122,16 +121,13 @@ class Block:
     def cavities(self, model: Model) -> Cavities:
         return model.cavities(self.problem.layout, self.targets, self.r, self.a, self.log_unit)
 
-    def posterior(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
-        return model.posterior(self.problem.layout, self.targets, self.r, self.a, self.log_unit)
-
     def advance(self, model: Model) -> None:
         """Renew the stand-ins for the prior and for the likelihood."""
         self._renew_prior_site(model)
-        self.mode_gain = self.renewed_mode_gain(model.mode_variance)
+        self.mode_gain = self._renewed_mode_gain(model.mode_variance)
         self.sites.mode_variance = self.mode_gain * model.mode_variance
         solution = self.renew_channel(model)
-        if self.rounds == _SANDWICH_ROUND and not model.scalars:
+        if self.rounds == _SANDWICH_ROUND and model.noise.trend and not model.scalars:
             # Only an excess beyond chance counts, so that even noise costs nothing.
             chance = f32(4 / np.sqrt(self.problem.design.samples))
             self.inflation = np.maximum(self.channel.sandwich(solution) - chance, 1)
@@ -148,26 +144,20 @@ class Block:
         return solution
 
     def _renew_prior_site(self, model: Model) -> None:
-        sites, r, a = self.sites, self.r, self.a
-        mean, variance = self.posterior(model)
-        self._renew_unit(model, mean, variance)
-        a, variance = a / self.inflation, variance / self.inflation
-        if self.channel.stretch is not None:
-            squares = self.stretch**2
-            r, mean, a, variance = (
-                r * self.stretch,
-                mean * self.stretch,
-                a * squares,
-                variance * squares,
-            )
-        pairs = self.pairs[:, None]
-        counted, variance = (
-            (self.problem.layout.by_basis(x) * pairs).reshape(a.shape) for x in (a, variance)
+        sites, r, a = self.sites, self.r, self.a / self.inflation
+        mean, variance = model.posterior(
+            self.problem.layout, self.targets, r, self.a, self.log_unit
         )
-        least = f32(0.1) / ((mean * mean + variance).mean(1) + 1e-3 * a.min(1))
-        gamma = matching_precision(
-            counted, variance + f32(1e-4) * np.minimum(counted, 10 * a.min(1, keepdims=True)), least
-        )[:, None]
+        self._renew_unit(model, mean, variance)
+        variance /= self.inflation
+        if (stretch := self.channel.stretch) is not None:
+            r, mean, a, variance = (
+                r * stretch,
+                mean * stretch,
+                a * stretch**2,
+                variance * stretch**2,
+            )
+        gamma = self._matching_precision(a, mean, variance)
         linear = mean * gamma + (mean - r) / a
         old = sites.gamma * (1 - self.damping)
         sites.gamma = old + self.damping * gamma
@@ -175,18 +165,27 @@ class Block:
         if self.problem.layout.own == "excluded":
             sites.centre[np.arange(len(r)), self.targets] = 0
 
+    def _matching_precision(
+        self, a: np.ndarray, mean: np.ndarray, variance: np.ndarray
+    ) -> np.ndarray:
+        """The gamma that gives the posterior's mean variance, kept from zero and from infinity."""
+        finest, counted = a.min(1, keepdims=True), np.tile(self.pairs, self.problem.layout.bases)
+        least = f32(0.1) / ((mean * mean + variance).mean(1) + 1e-3 * finest[:, 0])
+        return matching_precision(a * counted, (variance + 3e-4 * finest) * counted, least)[:, None]
+
     def _renew_unit(self, model: Model, mean: np.ndarray, variance: np.ndarray) -> None:
         """Step each target's unit up the likelihood of its cavities."""
         slopes = (mean * (self.r - mean) - variance) / self.a
         self.unit_scores = self.problem.layout.by_basis(slopes).sum(1) * self.pairs
         score, information = self.unit_scores.sum(1), np.vecdot(self.unit_scores, self.unit_scores)
+        # As a Trend takes them: the value, its score, its information and the covariate.
         self.unit_evidence = np.stack(
             [self.log_unit, score, np.maximum(information, abs(score)), self.log_scale], 1
         )
         step = model.pooling.trend.step(*self.unit_evidence.T) - self.log_unit
         self.log_unit = self.log_unit + step * self.damping[:, 0] * f32(0.7)
 
-    def renewed_mode_gain(self, mode_variance: np.ndarray) -> np.ndarray:
+    def _renewed_mode_gain(self, mode_variance: np.ndarray) -> np.ndarray:
         """How much more than the typical target each one follows the dominant modes."""
         energy = (self.modes**2 / mode_variance).sum(1, keepdims=True)
         count = self.determined.sum(1, keepdims=True)
@@ -226,11 +225,3 @@ def _with_rows(state: State, rows: np.ndarray) -> State:
         if isinstance(value, np.ndarray):
             setattr(state, name, value[rows])
     return state
-
-
-def _open_channel(problem: Problem, responses: Responses, model: Model, sampled: bool) -> Channel:
-    if problem.counts:
-        return PoissonChannel(problem, responses)
-    if model.noise.is_gaussian and not sampled:
-        return GaussianChannel(problem, responses, model)
-    return MixtureChannel(problem, responses, model)

@@ -1,10 +1,12 @@
 """Compiled elementwise steps, in float32. Their inner loops are written so that they vectorise."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 _TILE = 256  # entries at a time, so that the scratch rows stay in the first-level cache
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 f32 = np.float32
 
 

@@ -95,7 +95,7 @@ def _relearn_modes(variance: np.ndarray, blocks: list[Block]) -> np.ndarray:
 
 
 def _relearn_pooling(model: Model, blocks: list[Block]) -> Pooling:
-    """Step the units of sources and of targets, from how the cavities' likelihood changes with their unit."""
+    """Step the units of the sources and of the targets up the cavities' likelihood."""
     pooling, layout = model.pooling, blocks[0].problem.layout
     scores = np.concatenate([block.unit_scores for block in blocks])
     logs = pooling.of_sources(layout.source_scale)

@@ -20,8 +20,8 @@ class Pooling:
 
     A standardised weight's unit is a power of its source's scale, times a factor for its target,
     whose log follows a trend in the target's log scale. A power of 0 and a flat trend pool
-    standardised weights; a power of 1 and a slope of -1 pool weights in their own units. A log scale
-    counts only up to `reach` from the typical one, because an outlier is likely in other units.
+    standardised weights; a power of 1 and a slope of -1 pool weights in their own units. A log
+    scale counts only up to `reach` from the typical one, as an outlier is likely in other units.
     """
 
     source_power: float = 0.0

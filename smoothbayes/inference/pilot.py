@@ -1,4 +1,4 @@
-"""The pilot: learn the noise and the prior on a seeded sample of targets, and choose between models."""
+"""The pilot: choose and learn the model on a seeded sample of targets."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -156,7 +156,8 @@ def _hold_out(
     phase = np.arange(problem.design.samples) * _HELD_OUT_BLOCKS / problem.design.samples % 1
     held = np.abs(phase - 0.5) < _HELD_OUT_SHARE / 2
     train, test = np.flatnonzero(~held), np.flatnonzero(held)
-    design, unseen = (problem.design.take(samples).stored() for samples in (train, test))
+    dense = problem.design.matrix is not None
+    design, unseen = (problem.design.take(samples).stored(dense) for samples in (train, test))
     few = slice(-(-_affordable(problem, _TRIAL_WEIGHTS, fewest=32) // len(pieces)))
     fitted, scored = (
         Responses.join([responses.take(few, samples) for responses in pieces])

@@ -20,7 +20,7 @@ class Cavities(NamedTuple):
     a: np.ndarray
     pairs: np.ndarray  # (targets, sources): True where the prior applies
     groups: tuple[np.ndarray, ...] = ()  # (targets, sources) codes
-    # For counts: the weights at which the likelihood was expanded, and its third over its second derivative.
+    # For counts: where the likelihood was expanded, and its third over its second derivative.
     skew: tuple[np.ndarray, np.ndarray] | None = None
 
     def take(self, targets: np.ndarray) -> "Cavities":

@@ -1,4 +1,4 @@
-"""The ridge fit that maximises the evidence: where the iteration starts, and what it is scored against."""
+"""The ridge fit that maximises the evidence, which is the iteration's start and its yardstick."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def additive_ridge(
     spectrum, power = problem.spectrum, power[:, None]
     penalties, inverse, determinant = _grid(spectrum)
     if problem.layout.own == "excluded" and targets is not None:
-        # The target is a multiple of its own column, so its fit to the others is a Schur complement.
+        # The target is a multiple of its own column, so a Schur complement fits it to the rest.
         shares = spectrum.squares[targets]
         own = penalties * (shares @ inverse) + spectrum.unseen[targets, None]
         rest = shares * spectrum.values @ inverse

@@ -1,4 +1,4 @@
-"""What a prior and the cavities say of each pair's presence and sign, and of each source's class."""
+"""What the posterior says of each pair's presence, sign and range, and of each source's class."""
 
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ def quantile(prior: Prior, cavities: Cavities, blur: np.ndarray, level: float) -
 def excitatory_probability(prior: Prior) -> np.ndarray:
     """(sources,): the chance of belonging to a class whose weights are mostly positive.
 
-    A class counts by how far one sign dominates it, so a network without Dale's law gives about 1/2.
+    A class counts by how far one sign dominates it, so without Dale's law this is about 1/2.
     """
     mass = prior.classes[0].weights * np.abs(prior.means)
     lean = mass @ np.sign(prior.means) / (mass.sum(1) + 1e-30)

@@ -67,7 +67,7 @@ def poisson(shared: np.ndarray, own: np.ndarray, y: np.ndarray) -> np.ndarray:
         gradient = np.hstack([errors @ shared, (own @ errors[..., None])[..., 0]])
         gradient -= penalty * coefficients
         hessians = np.stack([_hessian(shared, *row) for row in zip(own, y, rate, strict=True)])
-        inverse = np.linalg.inv(hessians + penalty[:, None] * np.eye(penalty.shape[1]))
+        inverse = np.linalg.inv(hessians + penalty[:, None] * np.eye(len(gradient.T)))
         move = (inverse @ gradient[..., None])[..., 0].astype(f32)
         change = predict(shared, own, move)
         step, z, rate = _line_search(y, z, rate, change, penalty, coefficients, move)

@@ -21,9 +21,9 @@ class Inference(Section):
     """How the noise and the prior are learned."""
 
     noise: Literal["auto", "gaussian", "learned"] = "auto"
-    """The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are Poisson."""
+    """The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins."""
     shared_modes: Literal["auto", "none", "dominant"] = "auto"
-    """Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples."""
+    """Whether dominant modes get a prior of their own; `auto` chooses on held-out samples."""
     smoothing: Literal["design", "theory"] = "design"
     """`design` refines the scalars for each weight; `theory` holds them at the closed form."""
     dale: bool = True

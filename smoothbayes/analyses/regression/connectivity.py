@@ -63,7 +63,7 @@ def describe(
     significant = call_edges(np.where(pairs, logistic(-score), 1), settings.false_calls)
     threshold = _threshold(calls, significant, int(pairs.sum()))
     sizes["detectable"] = np.where(
-        pairs, (threshold + _POWER * calls.null_width) * sizes.pop("bar"), np.nan
+        pairs, (threshold + _POWER) * calls.widths * sizes.pop("bar"), np.nan
     )
     matrices = sizes | verdicts | {"score": score, "probability": logistic(score) * pairs}
     variables = {
@@ -108,12 +108,12 @@ def _sizes(
 
 
 def _threshold(calls: Calls, significant: np.ndarray, pairs: int) -> float:
-    """The z that a pair needed to be called. Without calls, one beyond what any null pair shows."""
-    alone_among_nulls = calls.null_width * np.sqrt(2 * np.log(20 * max(pairs, 1)))
+    """In null widths, what a pair needed to be called. A lone edge must pass every null pair."""
+    lone = np.sqrt(2 * np.log(20 * max(pairs, 1)))
     if not significant.any():
-        return float(alone_among_nulls)
-    weakest = np.quantile(np.abs(calls.private[significant]), 0.02)
-    return float(np.clip(weakest, 2 * calls.null_width, alone_among_nulls))
+        return float(lone)
+    weakest = np.quantile(np.abs(calls.private / calls.widths)[significant], 0.02)
+    return float(np.clip(weakest, 2, lone))
 
 
 def _units(attrs: dict, directed: bool) -> str:

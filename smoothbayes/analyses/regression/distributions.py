@@ -21,7 +21,7 @@ _PARTS = ("weight", "mean", "variance")
 
 
 def to_dataset(regression: Regression, problem: Problem, pilot: Pilot) -> xr.Dataset:
-    """Variables that start with `model_` serve the fit. The rest describe it, in the theory's units."""
+    """`model_` variables serve the fit. The rest describe it, in the theory's units."""
     model, samples, layout = pilot.model, regression.samples, problem.layout
     prior, noise = model.prior, model.noise
     assert prior and noise.trend
@@ -92,7 +92,8 @@ def stored_spectrum(distributions: xr.Dataset) -> Spectrum:
 def stored_model(distributions: xr.Dataset) -> Model:
     stored = distributions.attrs["model"]
     weights, means, variances = distributions["model_noise"].values
-    noise = Noise(weights, *np.float32([means, variances]), Trend(**stored["noise_trend"]))
+    trend = Trend(**stored["noise_trend"])
+    noise = Noise(weights, means.astype(np.float32), variances.astype(np.float32), trend)
     dictionary, widths, priors, shares, membership = (
         distributions[f"model_{name}"].values
         for name in ("dictionary", "width", "prior", "share", "membership")

@@ -12,7 +12,7 @@ def segment_starts(samples: Samples) -> np.ndarray:
 
 
 def lag_basis(lags: int, functions: int | None) -> np.ndarray:
-    """(lags, functions), orthonormal. The first is flat, so the others add nothing to a filter's sum.
+    """(lags, functions), orthonormal. The first is flat, and the others sum to zero.
 
     The others are ordered by roughness, which nearly decorrelates them for any stationary source.
     """

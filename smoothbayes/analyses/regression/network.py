@@ -22,7 +22,7 @@ from smoothbayes.settings.regression import RegressionSettings
 
 
 class Predictions(NamedTuple):
-    """(targets, samples). Predictions are log rates for a Poisson fit, and else in `observed`'s units."""
+    """(targets, samples). The predictions of a Poisson fit are log rates."""
 
     observed: np.ndarray
     uncoupled: np.ndarray
@@ -31,7 +31,7 @@ class Predictions(NamedTuple):
 
 
 class Network:
-    """Learns everything from the samples that `keep` marks. With `like`, it takes that fit's model."""
+    """Learns from the samples that `keep` marks. With `like`, it takes that fit's model."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class Network:
         keep: np.ndarray | None = None,
         like: "Network | None" = None,
     ) -> None:
-        self.regression = Regression(
+        self.regression: Regression = Regression(
             samples, settings, keep, like.regression.scale if like else None
         )
         self.problem = self.regression.problem()
@@ -70,7 +70,7 @@ class Network:
         )
 
     def score(self, mask: np.ndarray, measure: Callable[[Predictions], np.ndarray]) -> np.ndarray:
-        """`measure` each block of targets on the usable samples of `mask`, and join the first axis."""
+        """`measure` each block of targets on the usable samples of `mask`, and join the results."""
         rows = self.regression.rows_of(mask)
         design, conclusion = self.regression.design_at(rows), self.conclusion
         blocks = self.problem.blocks(np.arange(self.problem.targets))

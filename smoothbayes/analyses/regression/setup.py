@@ -25,8 +25,9 @@ f32 = np.float32
 
 def filter_basis(settings: RegressionSettings) -> np.ndarray:
     """(lags, functions). An undirected analysis has the single lag 0."""
-    lagged = isinstance(settings, LaggedSettings)
-    return lag_basis(settings.lags, settings.basis) if lagged else np.ones((1, 1), f32)
+    if isinstance(settings, LaggedSettings):
+        return lag_basis(settings.lags, settings.basis)
+    return np.ones((1, 1), f32)
 
 
 def make_layout(
@@ -74,8 +75,9 @@ class Regression:
     def _check_size(self, freedom: int) -> None:
         if self.features > MOST_FEATURES:
             raise Refused(
-                f"{self.neurons:,} neurons with {self.basis.shape[1]} functions each pass the limit "
-                f"of {MOST_FEATURES:,} regressors. Lower `basis` or `lags`, or choose `neurons`."
+                f"{self.neurons:,} neurons with {self.basis.shape[1]} functions each pass the "
+                f"limit of {MOST_FEATURES:,} regressors. Lower `basis` or `lags`, or choose "
+                "`neurons`."
             )
         if freedom < _LEAST_FREEDOM:
             raise Skipped(

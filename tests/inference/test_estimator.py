@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn.linear_model import LassoCV, RidgeCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
+
+import smoothbayes as sb
+from smoothbayes.simulate import regression_problem
+
+
+@parametrize_with_checks([sb.OptimalRegressor()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_works_in_a_cross_validated_pipeline():
+    x, y, _ = regression_problem("cortex", 40, 200)
+    pipeline = make_pipeline(StandardScaler(), sb.OptimalRegressor())
+    ridge = cross_val_score(RidgeCV(np.logspace(-3, 3, 20)), x, y, cv=3)
+    assert (cross_val_score(pipeline, x, y, cv=3) > ridge).all()
+
+
+def test_gaussian_distributions_give_ridge():
+    x, y, _ = regression_problem("cortex", 60, 90)
+    model = sb.OptimalRegressor(sb.Gaussian(0.5), sb.Gaussian(2.0), fit_intercept=False).fit(x, y)
+    covariance = np.linalg.inv(x.T @ x / 0.5 + np.eye(60) / 2.0)
+    exact = (covariance @ x.T @ y / 0.5).T
+    assert np.linalg.norm(model.coef_ - exact) < 0.02 * np.linalg.norm(exact)
+    assert model.coef_std_.mean() == pytest.approx(np.sqrt(np.diag(covariance)).mean(), rel=0.05)
+
+
+def test_theory_smoothing_minimises_the_published_objective():
+    x, y, _ = regression_problem("laplace", 200, 400)
+    laplace = sb.Laplace()
+    scalars = sb.solve_scalars(laplace, laplace, alpha=2)
+    rho = sb.optimal_loss(laplace, q0=scalars.q0)
+    sigma = sb.optimal_regularizer(laplace, a=scalars.a, q0=scalars.q0)
+
+    def objective(w):
+        residual = y[:, 0] - x @ w
+        return rho(residual).sum() + sigma(w).sum(), sigma.derivative(w) - x.T @ rho.derivative(
+            residual
+        )
+
+    direct = minimize(objective, np.zeros(200), jac=True, method="L-BFGS-B").x
+    model = sb.OptimalRegressor(laplace, laplace, fit_intercept=False, smoothing="theory")
+    assert np.linalg.norm(model.fit(x, y).coef_[0] - direct) < 0.03 * np.linalg.norm(direct)
+
+
+def test_a_blind_fit_reaches_the_error_that_the_theory_predicts():
+    x, y, weights = regression_problem("laplace", 200, 400)
+    error = ((sb.OptimalRegressor().fit(x, y).coef_.T - weights) ** 2).mean()
+    assert error == pytest.approx(sb.solve_scalars(sb.Laplace(), sb.Laplace(), 2).q0, rel=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("targets", "share"), [(150, 0.6), (1, 0.95)])
+def test_beats_the_lasso_with_many_targets_or_one(targets, share):
+    x, y, weights = regression_problem("cortex", 150, 200)
+    fits = [
+        sb.OptimalRegressor().fit(x, y[:, t : t + targets]).coef_ for t in range(0, 12, targets)
+    ]
+    lasso = [LassoCV(cv=5, alphas=20, eps=1e-2).fit(x, target).coef_ for target in y.T[:12]]
+    ours, peer = (((np.vstack(c)[:12] - weights.T[:12]) ** 2).sum() for c in (fits, lasso))
+    assert ours < share * peer
+
+
+@pytest.mark.parametrize(
+    ("family", "samples", "noise"),
+    [("cortex", 200, "auto"), ("sparse", 200, "auto"), ("counts", 2000, "poisson")],
+)
+def test_uncertainty_is_honest(family, samples, noise):
+    x, y, weights = regression_problem(family, 200, samples)
+    model, truth = sb.OptimalRegressor(noise).fit(x, y), weights.T
+    assert model.converged_.all()
+    assert 0.85 < (model.coef_std_**2).mean() / ((model.coef_ - truth) ** 2).mean() < 1.2
+    lower, upper = model.coef_interval(0.95)
+    assert ((lower <= truth) & (truth <= upper)).mean() > 0.94
+    likely = model.probability_ > 0.5
+    assert (truth != 0)[likely].mean() == pytest.approx(model.probability_[likely].mean(), abs=0.04)
+    wrong = np.sign(model.coef_) != np.sign(truth)
+    assert wrong[likely].mean() == pytest.approx(model.false_sign_rate_[likely].mean(), abs=0.04)
+
+
+def test_noise_is_learned_only_where_that_predicts_better():
+    x, y, _ = regression_problem("sparse", 100, 200)
+    model = sb.OptimalRegressor().fit(x, y)
+    assert model.noise_ == "learned"
+    assert model.held_out_loss_["learned/none"] < model.held_out_loss_["gaussian/none"]
+    # Rare large events that grow with the signal: a robust loss fits their mode, not their mean.
+    rng = np.random.default_rng(0)
+    x = rng.exponential(size=(3000, 20))
+    y = 10.0 * (rng.random((3000, 20)) < 0.08 * x) + 0.1 * rng.standard_normal((3000, 20))
+    assert sb.OptimalRegressor().fit(x, y).noise_ == "gaussian"
+
+
+def test_the_thread_count_changes_nothing():
+    x, y, _ = regression_problem("cortex", 150, 200)
+    with threadpool_limits(1):
+        one = sb.OptimalRegressor().fit(x, y).coef_
+    with threadpool_limits(2):
+        two = sb.OptimalRegressor().fit(x, y).coef_
+    np.testing.assert_allclose(one, two, atol=1e-4)
