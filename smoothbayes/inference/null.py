@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 _MOST_RANK = 30
 _FEWEST_PAIRS = 30  # too few to learn a null from, so the theoretical one stands
-_NEURON_PSEUDO_COUNT = 30  # pairs: how firmly one neuron's width is held to the common one
 _PATH_DOUBT = 4.0  # a kind of path counts only as far as its squared t statistic exceeds this
 f32 = np.float32
 
@@ -38,6 +37,15 @@ def _combine(slopes: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
     for slope, term in zip(slopes, terms, strict=True):
         total += f32(slope) * term
     return total
+
+
+def _neuron_factors(weights: np.ndarray, squares: np.ndarray, axis: int) -> np.ndarray:
+    """Each neuron's mean square, shrunk to 1 as far as chance explains the neurons' differences."""
+    count = weights.sum(axis, keepdims=True) + f32(1e-6)
+    excess = (weights * squares).sum(axis, keepdims=True) / count
+    excess /= np.average(excess, weights=count) + f32(1e-9)
+    spread = max(np.average((excess - 1) ** 2 - 2.5 / count, weights=count**2), f32(0))
+    return 1 + (excess - 1) * min(spread, f32(0.1)) / (min(spread, f32(0.1)) + 2 / count)
 
 
 class Null:
@@ -83,10 +91,7 @@ class Null:
         variance = _combine(slopes, terms)
         variance *= f32(self.width**2 * count / (np.vdot(null_share, variance) + 1e-9)) + f32(1e-9)
         for axis in (0, 1):
-            excess = (null_share * squares / variance).sum(
-                axis, keepdims=True
-            ) + _NEURON_PSEUDO_COUNT
-            variance *= excess / (null_share.sum(axis, keepdims=True) + _NEURON_PSEUDO_COUNT)
+            variance *= _neuron_factors(null_share, squares / variance, axis)
         self.widths = np.sqrt(np.maximum(variance, 1))
 
     def _refit_indirect(self, null_share: np.ndarray, paths: list[np.ndarray]) -> None:
