@@ -76,6 +76,10 @@ class Analysis:
     scalars: dict[Any, float]
     images: dict[str, dict[str, str]]
 
+    @property
+    def trust(self) -> str:
+        return verdict.trust(self.controls)
+
 
 def describe_analysis(
     session: Path, row: Row, recording: Recording, figures: Path, most_values: int
@@ -91,6 +95,7 @@ def describe_analysis(
         gallery.add("distance", draw_distance(bands, connectivity))
     if evidence is not None:
         gallery.add("evidence", plot_evidence(evidence))
+    scalars = _model(folder, settings["kind"], gallery)
     return Analysis(
         name=row["analysis"],
         reason=row.get("reason", ""),
@@ -102,9 +107,9 @@ def describe_analysis(
         findings=verdict.findings(connectivity, edges),
         controls=verdict.controls(evidence, len(edges), settings["false_calls"]),
         checks=verdict.checks(evidence),
-        cautions=verdict.cautions(connectivity, edges, evidence),
+        cautions=verdict.cautions(connectivity, edges, evidence, scalars),
         curves=edge_curves(edges, connectivity, recording, analysis_settings(**settings)),
-        scalars=_model(folder, settings["kind"], gallery),
+        scalars=scalars,
         images=gallery.images,
     )
 

@@ -22,7 +22,7 @@ _LEAST_REACH = 0.15
 def edge_curves(
     edges: pd.DataFrame, connectivity: xr.Dataset, recording: Recording, settings: AnalysisSettings
 ) -> list[dict[str, Any]]:
-    """What static/curves.js draws: the correlograms, and the filters if several lags were fitted."""
+    """What static/curves.js draws: correlograms, and filters if several lags were fitted."""
     if edges.empty:
         return []
     strongest = edges[["source", "target"]].head(MOST_CURVES)

@@ -1,4 +1,4 @@
-"""The rows of summary.csv: one for each analysis of a session, or one for a file that was not read."""
+"""The rows of summary.csv: one for each analysis of a session, or one for an unread file."""
 
 from collections.abc import Iterable
 from typing import Any

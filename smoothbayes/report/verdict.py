@@ -13,6 +13,8 @@ from smoothbayes.report.wording import counted, known, number, percent
 
 _LEAST_AGREEMENT = 0.3
 _SURROGATE_ALLOWANCE = 2  # times the share of false calls that was aimed at
+_DISCREDITING_SHARE = 0.5
+_MOST_ERROR = 0.5
 _MOST_SHARED = 0.5
 _DENSE = 0.25
 _LEAST_PAIRS_FOR_DENSE = 100
@@ -23,6 +25,7 @@ class Control:
     name: str
     passed: bool
     message: str
+    decisive: bool = False  # its failure alone discredits the edges
 
 
 def findings(connectivity: xr.Dataset, edges: pd.DataFrame) -> dict[str, Any]:
@@ -76,7 +79,21 @@ def _surrogate(evidence: xr.Dataset, edges: int, false_calls: float) -> Control 
     if not known(calls):
         return None
     message = f"With the fine timing destroyed, the same method calls {counted(calls, 'edge')}."
-    return Control("Surrogate", calls <= _SURROGATE_ALLOWANCE * false_calls * edges, message)
+    passed = calls <= _SURROGATE_ALLOWANCE * false_calls * edges
+    return Control("Surrogate", passed, message, decisive=calls >= _DISCREDITING_SHARE * edges)
+
+
+def trust(controls: list[Control]) -> str:
+    """How far the edges can be trusted, in a sentence."""
+    failed = [control for control in controls if not control.passed]
+    if not controls:
+        return "Unchecked: no controls were run."
+    if not failed:
+        return "Well supported: every control that was run agrees."
+    shortfall = f"{len(failed)} of {counted(len(controls), 'control')} fell short."
+    if len(failed) == len(controls) or any(control.decisive for control in failed):
+        return f"Do not rely on these edges: {shortfall}"
+    return f"Treat with caution: {shortfall}"
 
 
 def checks(evidence: xr.Dataset | None) -> list[dict[str, Any]]:
@@ -85,10 +102,15 @@ def checks(evidence: xr.Dataset | None) -> list[dict[str, Any]]:
 
 
 def cautions(
-    connectivity: xr.Dataset, edges: pd.DataFrame, evidence: xr.Dataset | None
+    connectivity: xr.Dataset, edges: pd.DataFrame, evidence: xr.Dataset | None, scalars: dict
 ) -> list[str]:
     """All that a reader must know before using the edges."""
     found = [check["message"] for check in checks(evidence) if not check["ok"]]
+    if scalars and scalars["design_error"] > _MOST_ERROR * scalars["prior_variance"]:
+        found.append(
+            "The data are too few to size most weights: their predicted error is "
+            f"{percent(scalars['design_error'] / scalars['prior_variance'])} of their variance."
+        )
     if evidence is None and (unsettled := int((~connectivity["converged"]).sum())):
         found.append(f"The fit did not converge for {counted(unsettled, 'neuron')}.")
     if flagged := int((edges["artefact"] != "none").sum()):

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
 
 def known(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and math.isfinite(value)
@@ -15,12 +17,15 @@ def rounded(value: Any) -> float | None:
     return float(f"{value:.5g}") if known(value) else None
 
 
-def number(value: Any, digits: int = 3) -> str:
-    """Whole numbers in full, and others to `digits` figures."""
+def number(value: Any, digits: int = 3, padded: bool = False) -> str:
+    """Whole numbers in full, and others to `digits` figures. `padded` keeps trailing zeros."""
     if not known(value):
         return "–"
-    whole = isinstance(value, int | np.integer) or 10**digits - 1 < abs(value) < 1e9
-    return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−")
+    whole = isinstance(value, int | np.integer) or 10**digits - 1 < abs(value) < 1e9 or not value
+    text = f"{value + 0:,.0f}" if whole else f"{value:{'#' * padded}.{digits}g}"
+    figures, _, power = text.partition("e")
+    scale = f"×10{str(int(power)).translate(_RAISED)}" if power else ""
+    return figures.removesuffix(".").replace("-", "−") + scale
 
 
 def percent(share: Any) -> str:
@@ -34,7 +39,7 @@ def counted(count: int, noun: str) -> str:
 def duration(seconds: Any) -> str:
     if not known(seconds):
         return "–"
-    for least, size, unit in ((7200, 3600, "h"), (120, 60, "min"), (1, 1, "s")):
+    for least, size, unit in ((7200, 3600, "h"), (300, 60, "min"), (1, 1, "s")):
         if seconds >= least:
             return f"{number(seconds / size)} {unit}"
     return f"{number(1000 * seconds)} ms"

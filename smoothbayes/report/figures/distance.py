@@ -10,8 +10,7 @@ from smoothbayes.errors import UserError
 from smoothbayes.report.figures.style import BLUE, GREY, INK, VERMILION, panels, styled, wrapped
 from smoothbayes.report.stored import Source, stored, units_of
 
-_BANDS = 12
-_PAIRS_A_BAND = 15
+_FEWEST_BANDS, _MOST_BANDS = 3, 12
 _PLACES = (["x", "y", "z"], ["probe_x", "probe_y"], ["depth"])
 
 
@@ -28,7 +27,7 @@ def plot_distance(result: Source) -> Figure:
 
 
 def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
-    """A row for each band, and none without positions. Near bands are narrow: most happens there."""
+    """A row for each band, and none without positions. The nearest bands are the narrowest."""
     distances = _distances(neuron_table(connectivity))
     if distances is None:
         return pd.DataFrame()
@@ -36,7 +35,7 @@ def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
     distance = distances[known]
     if not distance.any():
         return pd.DataFrame()
-    count = int(np.clip(distance.size // _PAIRS_A_BAND, 1, _BANDS))
+    count = int(np.clip(distance.size**0.5 / 10, _FEWEST_BANDS, _MOST_BANDS))
     band = np.digitize(distance, np.quantile(distance, (np.arange(1, count) / count) ** 2))
     weight, called = (connectivity[name].values[known] for name in ("weight", "significant"))
     columns = {
@@ -67,7 +66,7 @@ def _distances(neurons: pd.DataFrame) -> np.ndarray | None:
 
 @styled()
 def draw_distance(bands: pd.DataFrame, connectivity: xr.Dataset) -> Figure:
-    figure, (sizes, calls) = panels(2, left=1.25)
+    figure, (sizes, calls) = panels(2, width=2.2, left=1.15)
     distance = bands["distance"]
     sizes.axhline(0, color=GREY, linewidth=0.6)
     sizes.plot(distance, bands["size"], "s--", color=GREY, markersize=3, label="mean size")

@@ -4,9 +4,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from smoothbayes.report.figures.style import BLUE, GREY, ORANGE, panels, styled
+from smoothbayes.report.figures.style import BLUE, GREY, ORANGE, panels, round_ticks, styled
 from smoothbayes.report.stored import Source, stored
 
 
@@ -46,6 +45,6 @@ def _draw_calls(axes: Axes, evidence: xr.Dataset) -> None:
     bars = axes.bar([0, 1], counts, 0.55, color=[BLUE, ORANGE])
     axes.bar_label(bars, fmt="{:,.0f}", padding=2)
     axes.set_xticks([0, 1], ["recording", "surrogate"])
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    round_ticks(axes.yaxis, integer=True)
     axes.set(title="Surrogate control", ylabel="Edges called", xlim=(-0.6, 1.6))
     axes.set_ylim(0, 1.15 * np.nanmax([*counts, 1]))

@@ -2,9 +2,8 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from smoothbayes.report.figures.style import GREY, name_ticks, square, styled
+from smoothbayes.report.figures.style import GREY, name_ticks, round_ticks, square, styled
 from smoothbayes.report.matrix import Matrix
 from smoothbayes.report.stored import Source, stored
 
@@ -34,8 +33,7 @@ def draw_matrix(matrix: Matrix, order: str | None = None, called_only: bool = Fa
     axes.set(ylabel=f"{matrix.sides[0]}, in {name} order")
     axes.set(xlabel=f"{matrix.sides[1]}, in {name} order")
     if not places.groups:
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        round_ticks(axes.xaxis, axes.yaxis, integer=True)
         return figure
     named = [group for group in places.groups if group[2] - group[1] >= count / 50]
     name_ticks(axes, [(a + b + 1) / 2 for _, a, b in named], [group[0] for group in named])

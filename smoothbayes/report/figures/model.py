@@ -37,7 +37,9 @@ def plot_distributions(folder: Folder) -> Figure:
         axes.set_yscale("log")
         heights = np.maximum(observed, floor)
         axes.fill_between(centres, floor, heights, step="mid", color=PALE, label="observed")
-        peak = _draw_mixture(axes, stored_mixture(learned, name), _span(learned, name))
+        of_counts = name == "noise" and learned.attrs["noise"] == "poisson"
+        label = "equivalent Gaussian" if of_counts else "deconvolved"
+        peak = _draw_mixture(axes, stored_mixture(learned, name), _span(learned, name), label)
         top = max(peak, observed.max())
         axes.set(title=name.capitalize(), xlabel=_AXES[name], ylabel="Density")
         axes.set_ylim(floor, top * (top / floor) ** 0.35)
@@ -46,14 +48,14 @@ def plot_distributions(folder: Folder) -> Figure:
     return figure
 
 
-def _draw_mixture(axes: Axes, mixture: GaussianMixture, x: np.ndarray) -> float:
+def _draw_mixture(axes: Axes, mixture: GaussianMixture, x: np.ndarray, label: str) -> float:
     """A point mass has no density, so it is a line with its share. Gives the highest density."""
     smooth = mixture.variances > 0
     share, density = mixture.weights[smooth].sum(), np.zeros_like(x)
     if share > 0:
         parts = mixture.weights[smooth] / share, mixture.means[smooth], mixture.variances[smooth]
         density = share * GaussianMixture(*parts).smoothed_density(x, (x[1] - x[0]) ** 2 / 4)
-    axes.plot(x, density, color=BLUE, label="deconvolved")
+    axes.plot(x, density, color=BLUE, label=label)
     if share < 0.995:
         axes.axvline(0, ymax=0.8, color=BLUE, linestyle=":", label=f"{1 - share:.0%} exactly 0")
     return float(density.max())

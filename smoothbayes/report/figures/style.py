@@ -28,7 +28,6 @@ _STYLE: dict[Any, Any] = {
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.titley": 1.01,
-    "axes.formatter.limits": (-4, 6),
     "lines.linewidth": 1.8,
     "legend.frameon": False,
     "legend.fontsize": 8,
@@ -63,14 +62,13 @@ def svg_of(figure: Figure) -> str:
     return text.getvalue()
 
 
-def panels(count: int, width: float = 2.7, left: float = 0.85) -> tuple[Figure, list[Axes]]:
+def panels(count: int, width: float = 2.7, left: float = 0.9) -> tuple[Figure, list[Axes]]:
     """A row of axes, each `width` inches wide."""
     slot = left + width + 0.15
     figure = StyledFigure(figsize=(count * slot, 3.15))
     row = [_add_axes(figure, n * slot + left, 0.65, width, 2.15) for n in range(count)]
     for axes in row:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        round_ticks(axes.xaxis, axes.yaxis)
     return figure, row
 
 
@@ -84,7 +82,8 @@ def square(side: float, image: Any, limit: float, label: str) -> tuple[Figure, A
     )
     axes.spines[:].set_visible(True)
     bar = _add_axes(figure, margin + side + 0.15, margin, 0.13, side)
-    figure.colorbar(shown, bar, ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+    figure.colorbar(shown, bar)
+    round_ticks(bar.yaxis)
     bar.set_ylabel(wrapped(label, int(13 * side)))
     return figure, axes
 
@@ -106,6 +105,13 @@ def name_ticks(axes: Axes, places: Any, names: list[str]) -> None:
 def shortened(name: str) -> str:
     name = "".join(filter(str.isprintable, name))
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+
+
+def round_ticks(*axes: Axis, integer: bool = False) -> None:
+    """Few, as each costs time, and each in full, as a shared factor is easily missed."""
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=integer))
+        axis.set_major_formatter("{x:,g}")
 
 
 def plain_log_ticks(axis: Axis) -> None:

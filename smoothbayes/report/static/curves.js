@@ -12,7 +12,7 @@ function drawCurve(plot, curves, edge) {
   };
   draw(plot, [trace], {
     title: { text: curves.title, x: 0.5, font: { size: 13 } },
-    xaxis: axis("Lag of the second neuron behind the first (ms)"),
+    xaxis: axis("Lag of the target after the source (ms)"),
     yaxis: axis(curves.label, { rangemode: "tozero" }),
   });
 }
@@ -25,7 +25,7 @@ for (const element of document.querySelectorAll(".edges")) {
     element.querySelector("[aria-current]")?.removeAttribute("aria-current");
     row.setAttribute("aria-current", "true");
     const [rank, first, second] = [...row.cells].map((cell) => cell.textContent);
-    element.querySelector(".curves h4").textContent = `Edge ${rank}: ${first} and ${second}`;
+    element.querySelector(".curves h4").textContent = `Edge ${rank}: source ${first}, target ${second}`;
     kinds.forEach((curves, n) => drawCurve(plots[n], curves, Number(row.dataset.curve)));
   };
   element.addEventListener("focusin", ({ target }) => choose(target.closest("[data-curve]")));

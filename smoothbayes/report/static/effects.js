@@ -81,6 +81,7 @@ function drawEffects(section, control) {
     showlegend: groups.length > 1,
     xaxis: categoryAxis("Areas", pairs),
     yaxis: axis(`Mean ${measure.effect}\n(${measure.units.replace(" per ", "\nper ")})`, { rangemode: "tozero" }),
+    margin: { l: 130, r: 20, t: 28, b: 50 },
   });
   const notes = [
     pairs.length < byPair.size && `These are the ${pairs.length} commonest of ${byPair.size} pairs of areas. Choose an area to see others.`,

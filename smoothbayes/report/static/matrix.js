@@ -48,13 +48,14 @@ class Pairs {
     if (exact) size = `${rounded(exact[0], 3)} ± ${rounded(exact[1], 2)}`;
     else if (!this.levels[pair]) size = `within ±${rounded(this.least, 2)}`;
     const verdict = this.isCalled(pair) ? "significant" : "not significant";
-    return `${names.join(this.directed ? " → " : " ↔ ")}: ${this.name} ${size}, ${verdict}`;
+    return `${names.join(this.directed ? " → " : " ↔ ")}\n${this.name} ${size}\n${verdict}`;
   }
 }
 
 class MatrixView {
   constructor(element, pairs) {
     Object.assign(this, { element, pairs, plot: element.querySelector(".plot") });
+    this.readout = element.querySelector(".readout");
     this.controls = (name) => element.querySelector(`[name=${name}]`);
   }
 
@@ -62,13 +63,18 @@ class MatrixView {
     await this.zoomOut();
     this.plot.on("plotly_relayout", (change) => this.follow(change));
     this.plot.on("plotly_doubleclick", () => this.zoomOut());
-    this.plot.on("plotly_hover", ({ points: [{ pointIndex: [row, column] }] }) => {
-      this.element.querySelector(".readout").textContent = this.pairs.describe(this.cells[row][column]);
-    });
+    this.plot.on("plotly_hover", ({ points, event }) => this.point(...points[0].pointIndex, event));
+    this.plot.on("plotly_unhover", () => (this.readout.hidden = true));
     this.controls("order").addEventListener("input", () => this.zoomOut());
     this.controls("reset").addEventListener("click", () => this.zoomOut());
     this.controls("called").addEventListener("input", () => this.draw());
     this.element.dataset.ready = "";
+  }
+
+  point(row, column, { clientX, clientY }) {
+    this.readout.textContent = this.pairs.describe(this.cells[row][column]);
+    Object.assign(this.readout.style, { left: `${clientX}px`, top: `${clientY}px` });
+    this.readout.hidden = false;
   }
 
   zoomOut() {
@@ -115,7 +121,7 @@ class MatrixView {
       tickvals: ticks.map(([from, to]) => (from + to + 1) / 2),
       ticktext: ticks.map(([, , name]) => plain(name.length > 16 ? `${name.slice(0, 15)}…` : name)),
     };
-    return axis(title, { ...frame, ...spike, ...named });
+    return axis(title, { ...frame, ...spike, ...named, automargin: Boolean(named) });
   }
 
   heatmap(order) {
@@ -149,7 +155,8 @@ class MatrixView {
       { type: "line", line, x0: start + 0.5, x1: start + 0.5, y0: 0, y1: 1, yref: "paper" },
       { type: "line", line, y0: start + 0.5, y1: start + 0.5, x0: 0, x1: 1, xref: "paper" },
     ]);
-    const layout = { xaxis: this.sideAxis("x", order), yaxis: this.sideAxis("y", order), shapes };
+    const [xaxis, yaxis] = ["x", "y"].map((side) => this.sideAxis(side, order));
+    const layout = { xaxis, yaxis, shapes, margin: { l: 60, r: 120, t: 28, b: 50 } };
     return draw(this.plot, [this.heatmap(order)], layout, { doubleClick: false });
   }
 }

@@ -25,8 +25,8 @@ function rounded(value, digits) {
 }
 
 function axis(title, more = {}) {
-  const look = { gridcolor: "#eceff3", zerolinecolor: "#9aa3ae", exponentformat: "power" };
-  return { title: { text: plain(title), standoff: 8 }, automargin: true, ...look, ...more };
+  const look = { gridcolor: "#eceff3", zerolinecolor: "#9aa3ae", exponentformat: "power", ticks: "outside" };
+  return { title: { text: plain(title), standoff: 8 }, ...look, ...more };
 }
 
 // Categories lie at 0, 1, 2..., so that points can spread around them.
@@ -35,7 +35,7 @@ function categoryAxis(title, names) {
   const tickvals = [...names.keys()].filter((place) => place % every === 0);
   const ticktext = tickvals.map((place) => plain(names[place]));
   const range = [-0.6, names.length - 0.4];
-  return axis(title, { tickvals, ticktext, range, showgrid: false, zeroline: false });
+  return axis(title, { tickvals, ticktext, range, showgrid: false, zeroline: false, automargin: true });
 }
 
 // An offset within ±width/2 for the nth of `count` points that share a place.
@@ -55,7 +55,7 @@ function groupBy(items, keyOf) {
 
 function draw(plot, traces, layout, config = {}) {
   const { fontFamily: family, color } = getComputedStyle(plot);
-  const look = { font: { family, color, size: 12 }, margin: { l: 60, r: 10, t: 28, b: 45 } };
+  const look = { font: { family, color, size: 12 }, margin: { l: 95, r: 20, t: 28, b: 50 } };
   return Plotly.react(plot, traces, { ...look, hovermode: "closest", ...layout }, {
     responsive: true,
     displaylogo: false,
