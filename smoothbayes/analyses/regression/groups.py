@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from smoothbayes.analyses.distances import pair_distances
 from smoothbayes.errors import Refused
 
 _BANDS = 6
 _MOST_LABELS = 100
-_PLACES = (["x", "y", "z"], ["probe_x", "probe_y"], ["depth"])
 
 
 def pair_groups(neurons: pd.DataFrame, names: list[str], directed: bool) -> tuple[np.ndarray, ...]:
@@ -39,18 +39,11 @@ def _label_pairs(neurons: pd.DataFrame, name: str, directed: bool) -> np.ndarray
 
 def _distance_bands(neurons: pd.DataFrame) -> np.ndarray:
     """Bands that double in their number of pairs. Pairs with no known distance share the last."""
-    from scipy.spatial.distance import cdist
-
-    known = neurons.dropna(axis=1, how="all")
-    axes = next((found for place in _PLACES if (found := [a for a in place if a in known])), [])
-    if not axes:
+    distance = pair_distances(neurons)
+    if distance is None:
         raise Refused(
             "`groups` names 'distance', but the neurons have no position or depth. "
             f"They have: {', '.join(map(str, neurons.columns))}."
         )
-    distance = cdist(*[known[axes].to_numpy(float)] * 2)
-    if "x" not in axes and "probe" in known:
-        probe = pd.factorize(known["probe"])[0]
-        distance[probe[:, None] != probe] = np.nan
     edges = np.nanquantile(distance, 0.5 ** np.arange(_BANDS - 1, 0, -1))
     return np.where(np.isnan(distance), _BANDS, np.digitize(distance, edges)).astype(np.int16)
