@@ -21,13 +21,16 @@ class Problem(NamedTuple):
     weights: np.ndarray
 
 
-# The families that meet the theory's assumptions exactly, with their (noise, prior).
-DISTRIBUTIONS: dict[str, tuple[Distribution, Distribution]] = {
-    "laplace": (Laplace(), Laplace()),
-    "sparse": (
-        GaussianMixture([0.9, 0.1], [0, 0], [0.05, 5]),
-        GaussianMixture([0.9, 0.1], [0, 0], [0, 10]),
-    ),
+NOISES: dict[str, Distribution] = {
+    "laplace": Laplace(),
+    "sparse": GaussianMixture([0.9, 0.1], [0, 0], [0.05, 5]),
+    "cortex": StudentT(3, 0.4),
+    "recurrent": StudentT(4, 0.5**0.5),
+}
+# These families meet the theory's assumptions exactly.
+PRIORS: dict[str, Distribution] = {
+    "laplace": Laplace(),
+    "sparse": GaussianMixture([0.9, 0.1], [0, 0], [0, 10]),
 }
 
 
@@ -47,7 +50,7 @@ def regression_problem(family: str, neurons: int, samples: int, seed: int = 0) -
 
 
 def _independent(family: str, rng: np.random.Generator, neurons: int, samples: int) -> Problem:
-    noise, prior = DISTRIBUTIONS[family]
+    noise, prior = NOISES[family], PRIORS[family]
     x = rng.normal(scale=neurons**-0.5, size=(samples, neurons))
     weights = prior.sample(rng, (neurons, neurons))
     return Problem(x, x @ weights + noise.sample(rng, x.shape), weights)
@@ -61,14 +64,14 @@ def _cortex(rng: np.random.Generator, neurons: int, samples: int) -> Problem:
     x *= _unequal(rng, neurons, 0.3) / np.sqrt(2 * neurons)
     weights = dale_weights(rng, (neurons, neurons))
     weights /= weights.std() or 1
-    noise = StudentT(3, 0.4).sample(rng, x.shape) * _unequal(rng, neurons, 0.2)
+    noise = NOISES["cortex"].sample(rng, x.shape) * _unequal(rng, neurons, 0.2)
     return Problem(x, x @ weights + noise, weights)
 
 
 def _recurrent(rng: np.random.Generator, neurons: int, samples: int) -> Problem:
     weights = dale_weights(rng, (neurons, neurons))
     weights *= 0.85 / (abs(np.linalg.eigvals(weights)).max() or 1)
-    activity = StudentT(4, 0.5**0.5).sample(rng, (_SETTLING_STEPS + samples + 1, neurons))
+    activity = NOISES["recurrent"].sample(rng, (_SETTLING_STEPS + samples + 1, neurons))
     for before, after in zip(activity, activity[1:], strict=False):
         after += before @ weights
     settled = activity[_SETTLING_STEPS:]
@@ -90,7 +93,7 @@ def _unequal(rng: np.random.Generator, neurons: int, spread: float) -> np.ndarra
 
 
 FAMILIES: dict[str, Callable[[np.random.Generator, int, int], Problem]] = {
-    **{family: partial(_independent, family) for family in DISTRIBUTIONS},
+    **{family: partial(_independent, family) for family in PRIORS},
     "cortex": _cortex,
     "recurrent": _recurrent,
     "counts": partial(_counts, 0.3),

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from smoothbayes.errors import UserError
 from smoothbayes.theory.arguments import positive
 from smoothbayes.theory.mixture import Distribution, GaussianMixture
+from smoothbayes.theory.spectra import SampleSpectrum, Spectrum
 
 # An error this far below both the prior's variance and that of least squares is exact recovery.
 _EXACT = 1e-12
@@ -73,18 +74,23 @@ def solve_design_scalars(
     This is the state evolution of vector approximate message passing. It takes the eigenvectors
     to be unrelated to the weights.
     """
-    spectrum = _checked_spectrum(eigenvalues, samples)
+    return evolve(noise, prior, SampleSpectrum(eigenvalues, samples))
+
+
+def evolve(noise: Distribution, prior: Distribution, spectrum: Spectrum) -> DesignScalars:
+    """Follow the state evolution from the prior alone to where it settles."""
     noise_mixture, prior_mixture = _mixtures(noise, prior)
-    floor = _error_floor(noise_mixture, prior_mixture, spectrum.mean())
+    floor = _error_floor(noise_mixture, prior_mixture, spectrum.mean)
     error = max(prior_mixture.variance, floor)
-    q0 = error * spectrum.sum() / samples
-    weight_precision = 1 / error
+    q0, weight_precision = error * spectrum.mean / spectrum.alpha, 1 / error
     for _ in range(_MOST_ROUNDS):
         sample_precision = _extrinsic(noise_mixture, q0)[0]
-        a = _cavities(spectrum, samples, weight_precision, sample_precision)[0]
+        shares = spectrum.shares(sample_precision / weight_precision)
+        a = shares.unknown / (shares.known * weight_precision)
         weight_precision, error = _extrinsic(prior_mixture, a)
-        previous, q0 = q0, _cavities(spectrum, samples, weight_precision, sample_precision)[1]
-        if abs(q0 - previous) < 1e-7 * q0 or error < floor:
+        shares = spectrum.shares(sample_precision / weight_precision)
+        previous, q0 = q0, shares.known / (shares.spare * sample_precision)
+        if abs(q0 - previous) < 1e-6 * q0 or error < floor:
             break
     return DesignScalars(a, q0, error)
 
@@ -124,25 +130,7 @@ def _first_root(drift: Callable[[float], float], start: float, stop: float) -> f
     return stop
 
 
-def _checked_spectrum(eigenvalues: ArrayLike, samples: int) -> np.ndarray:
-    """In falling order, with zeros where rounding left a value that the rank forbids."""
-    spectrum = np.sort(np.asarray(eigenvalues, dtype=float).ravel())[::-1].clip(min=0)
-    spectrum[int(positive("samples", samples)) :] = 0
-    positive("the sum of the eigenvalues", spectrum.sum())
-    return spectrum
-
-
 def _extrinsic(mixture: GaussianMixture, variance: float) -> tuple[float, float]:
     """The precision 1/mmse − 1/variance that `mixture` adds to an observation, and the mmse."""
     error = mixture.mmse(variance)
     return variance * mixture.fisher(variance) / max(error, 1e-30 * variance), error
-
-
-def _cavities(
-    spectrum: np.ndarray, samples: int, weight_precision: float, sample_precision: float
-) -> tuple[float, float]:
-    """a and q0 of the Gaussian problem with these precisions, in forms that do not cancel."""
-    variances = 1 / (weight_precision + sample_precision * spectrum)
-    explained = spectrum @ variances
-    spare = max(samples - len(spectrum), 0) + weight_precision * variances[: int(samples)].sum()
-    return float(variances.sum() / (sample_precision * explained)), float(explained / spare)

@@ -31,13 +31,14 @@ def mean_correlation(values):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_plain_fit_finds_the_weights_of_each_family(family):
-    x, y, weights = regression_problem(family, 30, 20_000, seed=1)
+    x, y, weights = regression_problem(family, 100, 30_000, seed=1)
+    y, weights = y[:, :10], weights[:, :10]
     if "counts" in family:
         fitted = np.column_stack([PoissonRegressor(alpha=1e-4).fit(x, t).coef_ for t in y.T])
     else:
         fitted = np.linalg.lstsq(x, y)[0]
     assert np.corrcoef(fitted.ravel(), weights.ravel())[0, 1] > 0.8
-    assert np.array_equal(regression_problem(family, 30, 20_000, seed=1).x, x)
+    assert np.array_equal(regression_problem(family, 100, 30_000, seed=1).x, x)
 
 
 def test_an_unknown_family_lists_the_known():

@@ -1,0 +1,55 @@
+"""A plan from the distributions that a finished run learned."""
+
+from pathlib import Path
+
+import numpy as np
+
+from smoothbayes.errors import UserError
+from smoothbayes.planning.plan import Plan
+from smoothbayes.stores import open_dataset
+from smoothbayes.theory.spectra import Population, SampleSpectrum
+
+_MOST_LISTED = 10
+
+
+def plan_from_run(folder: str | Path) -> Plan:
+    """For more or less of the same recording: its noise, its prior and its inputs' correlations.
+
+    `folder` is that of an analysis, or a session or results folder that holds only one.
+    """
+    from smoothbayes.analyses.regression.distributions import stored_mixture  # loads the kernels
+
+    analysis = _find_analysis(Path(folder))
+    learned = open_dataset(analysis / "distributions.zarr")
+    kind = open_dataset(analysis / "connectivity.zarr").attrs["kind"]
+    samples, inputs = int(learned.attrs["samples"]), int(learned.attrs["features"])
+    eigenvalues = learned["eigenvalue"].to_numpy()
+    spectrum = SampleSpectrum(np.pad(eigenvalues, (0, inputs - len(eigenvalues))), samples)
+    return Plan(
+        stored_mixture(learned, "noise"),
+        stored_mixture(learned, "prior"),
+        inputs,
+        sample_seconds=None if kind == "trials" else learned.attrs["bin_width"],
+        recorded=samples,
+        population=Population.behind(spectrum),
+    )
+
+
+def _find_analysis(folder: Path) -> Path:
+    if folder.suffix == ".zarr":
+        folder = folder.parent
+    found = sorted(
+        store.parent
+        for depth in ("", "*/", "sessions/*/*/")
+        for store in folder.glob(f"{depth}scalars.zarr")
+        if store.with_name("connectivity.zarr").exists()
+    )
+    if not found:
+        raise UserError(
+            f"{folder} holds no finished lagged, simultaneous or trials analysis; "
+            "name a folder such as results/sessions/SESSION/lagged"
+        )
+    if len(found) > 1:
+        listed = ", ".join(map(str, found[:_MOST_LISTED]))
+        raise UserError(f"{folder} holds {len(found)} analyses; name one, such as {listed}")
+    return found[0]
