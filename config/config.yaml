@@ -93,10 +93,9 @@ analyses:
       events: []
     # How many bins or frames of a neuron's own past are accounted for.
     history: 8
-    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
-    # Poisson.
+    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
     noise: "auto"
-    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
     shared_modes: "auto"
     # `design` refines the scalars for each weight; `theory` holds them at the closed form.
     smoothing: "design"
@@ -156,10 +155,9 @@ analyses:
       events: []
     # How many bins or frames of a neuron's own past are accounted for.
     history: 8
-    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
-    # Poisson.
+    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
     noise: "auto"
-    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
     shared_modes: "auto"
     # `design` refines the scalars for each weight; `theory` holds them at the closed form.
     smoothing: "design"
@@ -206,10 +204,9 @@ analyses:
       series: []
       # Events or conditions, such as `[{table: trials, align: reward_time, window: [0, 1]}]`.
       events: []
-    # The noise of traces and trials; `auto` chooses on held-out samples. Bins of spikes are
-    # Poisson.
+    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
     noise: "auto"
-    # Whether dominant modes get a Gaussian prior of their own; `auto` chooses on held-out samples.
+    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
     shared_modes: "auto"
     # `design` refines the scalars for each weight; `theory` holds them at the closed form.
     smoothing: "design"

@@ -3,7 +3,6 @@ from smoothbayes.stages.snakefile_support import Rules
 # Only out-of-date jobs are in the batch. A rule's output is a marker; the job publishes its stores
 # by rename, so Snakemake never deletes a result.
 batch = Rules(config, workflow)
-RUN_JOB = batch.command
 
 
 wildcard_constraints:

@@ -13,5 +13,7 @@ rule compare:
     resources:
         mem_mb=batch.asks("compare", "mem_mb"),
         runtime=batch.asks("compare", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

@@ -13,5 +13,7 @@ rule deconvolve:
     resources:
         mem_mb=batch.asks("deconvolve", "mem_mb"),
         runtime=batch.asks("deconvolve", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

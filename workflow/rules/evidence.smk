@@ -13,5 +13,7 @@ rule evidence:
     resources:
         mem_mb=batch.asks("evidence", "mem_mb"),
         runtime=batch.asks("evidence", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

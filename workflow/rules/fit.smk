@@ -13,5 +13,7 @@ rule fit:
     resources:
         mem_mb=batch.asks("fit", "mem_mb"),
         runtime=batch.asks("fit", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

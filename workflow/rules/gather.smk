@@ -13,5 +13,7 @@ rule gather:
     resources:
         mem_mb=batch.asks("gather", "mem_mb"),
         runtime=batch.asks("gather", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

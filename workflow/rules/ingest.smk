@@ -12,5 +12,7 @@ rule ingest:
         mem_mb=batch.asks("ingest", "mem_mb"),
         runtime=batch.asks("ingest", "runtime"),
         downloads=batch.downloads,
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

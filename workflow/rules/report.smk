@@ -13,5 +13,7 @@ rule report:
     resources:
         mem_mb=batch.asks("report", "mem_mb"),
         runtime=batch.asks("report", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

@@ -13,5 +13,7 @@ rule scalars:
     resources:
         mem_mb=batch.asks("scalars", "mem_mb"),
         runtime=batch.asks("scalars", "runtime"),
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} >>{log:q} 2>&1"
+        "{params.job} {output:q} {threads} >>{log:q} 2>&1"

@@ -7,5 +7,7 @@ rule summary:
     log:
         batch.summary_log,
     localrule: True
+    params:
+        job=batch.command,
     shell:
-        "{RUN_JOB} {output:q} {threads} 2>&1 | tee {log:q}"
+        "{params.job} {output:q} {threads} 2>&1 | tee {log:q}"
