@@ -10,9 +10,9 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from smoothbayes.report.rows import Row
 from smoothbayes.stages.driver import NotStarted
 from smoothbayes.stages.finishing import Result, describe
-from smoothbayes.stages.jobs import Row
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stages.summary import has_problem
 

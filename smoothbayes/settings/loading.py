@@ -67,9 +67,12 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
 
 def _read_config(path: Path) -> dict[str, Any]:
     try:
-        values = parse_yaml(path.read_bytes(), str(path)) or {}
+        text = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"The config {path} cannot be read: {error.strerror}.") from None
+    if not text.strip():
+        raise SettingsError(f"The config {path} is empty. For the defaults, give no config.")
+    values = parse_yaml(text, str(path)) or {}
     if not isinstance(values, dict):
         raise SettingsError(f"{path} must hold `key: value` lines, as config/config.yaml does.")
     return values

@@ -109,8 +109,8 @@ def _with_kind(name: str, values: Any) -> Any:
     values = {} if values is None else values
     if not isinstance(values, dict):
         return values
-    kind = values.get("kind", name)
-    if not isinstance(kind, str) or kind not in KINDS:
+    kind = str(values.get("kind", name)).lower()
+    if kind not in KINDS:
         raise ValueError(f"{name} is misspelt, or needs a `kind` out of {', '.join(KINDS)}")
     if name in KINDS and kind != name:
         raise ValueError(f"{name} cannot be of kind {kind}: give that analysis another name")

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from smoothbayes.report.rows import COLUMNS, Row
 from smoothbayes.stages.batch import Batch
 from smoothbayes.stages.execution import run_job
-from smoothbayes.stages.jobs import Row, SessionPlan
+from smoothbayes.stages.jobs import SessionPlan
 from smoothbayes.stages.keys import REPORT_VERSION, key_of
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stages.records import save_record
 from smoothbayes.stages.summary import (
-    COLUMNS,
     ended,
     has_problem,
     ledger_entry,

@@ -4,10 +4,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from smoothbayes.report.rows import Row
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stores import read_json, write_json
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

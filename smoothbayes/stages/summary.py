@@ -3,17 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from smoothbayes.stages.jobs import Job, Outcome, Row, SessionPlan, printable
+from smoothbayes.report.rows import COLUMNS, Row
+from smoothbayes.stages.jobs import Job, Outcome, SessionPlan, printable
 from smoothbayes.stages.keys import REPORT_VERSION, key_of
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stores import read_json, write_json
 
-COLUMNS = (
-    *("session", "file", "analysis", "status", "reason", "neurons", "observed_s"),
-    *("kind", "modality", "subject", "date", "edges", "pairs"),
-    *("held_out_gain", "ridge_gain", "gain_units", "split_half", "surrogate_calls"),
-    *("evidence_status", "compare_status"),
-)
 _SHEET_MAY_SET = ("subject", "date")
 _AFTER_GATHER = ("evidence", "compare")
 _OUT_OF_DATE = "The recording changed after this analysis ran. Run the analysis again."

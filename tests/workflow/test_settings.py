@@ -56,7 +56,10 @@ def test_a_config_means_what_was_typed(tmp_path, encoding):
     assert (lagged.bin_width, lagged.neurons) == (0.01, {"type": ["ON", "OFF"]})
 
 
-def test_a_repeated_key_is_an_error(tmp_path):
-    (tmp_path / "my.yaml").write_text("out: a\nout: b\n")
-    with pytest.raises(SettingsError, match='line 2.*duplicate key "out"'):
+@pytest.mark.parametrize(
+    ("text", "message"), [("out: a\nout: b\n", 'line 2.*duplicate key "out"'), ("", "is empty")]
+)
+def test_a_damaged_config_is_an_error(tmp_path, text, message):
+    (tmp_path / "my.yaml").write_text(text)
+    with pytest.raises(SettingsError, match=message):
         load_settings(tmp_path / "my.yaml")
