@@ -86,7 +86,7 @@ class Settings(Section):
     def _with_built_in_analyses(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        named = {kind: {} for kind in KINDS} | given
+        named: dict[Any, Any] = {kind: {} for kind in KINDS} | given
         if len({str(name).lower() for name in named}) < len(named):
             raise ValueError("names must differ by more than letter case, as they name folders")
         return {str(name): _with_kind(str(name), values) for name, values in named.items()}

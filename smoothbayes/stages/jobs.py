@@ -85,6 +85,7 @@ class SessionPlan:
     jobs: dict[str, Job]  # each after those that it needs
     kept_rows: list[Row]  # of analyses that only an earlier run asked for
     versions: dict[str, str]
+    lacks_spikes: bool = False  # as far as is known before the ingest
     pending: list[str] = field(default_factory=list)
     settled: dict[str, Outcome] = field(default_factory=dict)
 
@@ -95,12 +96,6 @@ class SessionPlan:
     @property
     def session(self) -> str:
         return self.input.session
-
-    @property
-    def recording_figures(self) -> dict[str, Any]:
-        """What ingest has learned about the recording; empty before it has run."""
-        ingest = self.outcome("ingest")
-        return ingest.figures if ingest else {}
 
     def outcome_path(self, name: str) -> Path:
         return self.folder / f"{name}.json"
@@ -115,8 +110,10 @@ class SessionPlan:
         return len(self.jobs[job_name("gather", analysis)].needs)
 
     def applies(self, analysis: str) -> bool:
-        on_traces = self.recording_figures.get("modality") == "traces"
-        return not (on_traces and analysis in self.spikes_only)
+        if analysis not in self.spikes_only:
+            return True
+        ingest = self.outcome("ingest")
+        return not (self.lacks_spikes or (ingest and ingest.figures.get("modality") == "traces"))
 
     def can_run(self, job: Job) -> bool:
         """Whether its inputs were made. The report needs only the recording."""

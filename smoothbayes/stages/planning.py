@@ -8,6 +8,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from smoothbayes.errors import UserError
+from smoothbayes.recordings.addresses import is_remote
 from smoothbayes.recordings.inputs import Found
 from smoothbayes.settings import Settings
 from smoothbayes.stages import keys
@@ -16,6 +17,7 @@ from smoothbayes.stages.inputs import Track, identify, session_settings, silent
 from smoothbayes.stages.jobs import Input, Job, Outcome, SessionPlan, job_name
 from smoothbayes.stages.layout import Layout
 from smoothbayes.stages.records import package_versions, record_of
+from smoothbayes.stages.resources import group_of
 from smoothbayes.stages.summary import kept_rows, ledger_entry, read_ledger, report_key
 from smoothbayes.stores import remove, write_json
 
@@ -106,6 +108,22 @@ def _find_pending(plan: SessionPlan, redo: Collection[str]) -> None:
             plan.settled[name] = outcome
         else:
             plan.pending.append(name)
+        if job.stage == "ingest" and not outcome and plan.spikes_only and not group_of(plan):
+            plan.lacks_spikes = _has_no_units(plan.input.source)
+
+
+def _has_no_units(source: str) -> bool:
+    """A look at a large file's contents spares a cluster the jobs that would find no spikes."""
+    from smoothbayes.recordings.nwb.contents import list_contents
+    from smoothbayes.recordings.nwb.opening import open_nwb
+
+    if is_remote(source):
+        return False
+    try:
+        with open_nwb(source) as opened:
+            return not list_contents(opened.root).units
+    except Exception:  # whatever is wrong with the file, its ingest job will say so
+        return False
 
 
 def _is_ruled_out(plan: SessionPlan, job: Job) -> bool:

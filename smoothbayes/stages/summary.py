@@ -1,8 +1,10 @@
 """The rows of summary.csv, and the ledger that keeps them for sessions whose input is gone."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
+from smoothbayes.recordings.addresses import is_remote
 from smoothbayes.report.rows import COLUMNS, Row
 from smoothbayes.stages.jobs import Job, Outcome, SessionPlan, printable
 from smoothbayes.stages.keys import REPORT_VERSION, key_of
@@ -75,6 +77,7 @@ def ledger_entry(plan: SessionPlan) -> dict[str, Any]:
     ingested = ended(plan, plan.jobs["ingest"]).ok
     rows = session_rows(plan)
     return {
+        "source": plan.input.source,
         "recording": plan.recording_key,
         "rows": rows,
         "analyses": _analysis_rows(plan) if ingested else plan.kept_rows,
@@ -92,7 +95,23 @@ def kept_rows(entry: dict[str, Any] | None, recording: str, chosen: Collection[s
 
 
 def read_ledger(layout: Layout) -> dict[str, Any]:
-    return read_json(layout.work / "ledger.json", {})
+    """Without what the user has deleted: results, or a file that never gave any."""
+    ledger = {}
+    for session, entry in read_json(layout.work / "ledger.json", {}).items():
+        folder = layout.sessions / session
+        if folder.exists():
+            ledger[session] = entry | {
+                part: _present(entry[part], folder) for part in ("rows", "analyses")
+            }
+        elif not entry["analyses"] and (
+            is_remote(entry["source"]) or Path(entry["source"]).exists()
+        ):
+            ledger[session] = entry
+    return ledger
+
+
+def _present(rows: list[Row], folder: Path) -> list[Row]:
+    return [row for row in rows if row["status"] != "ok" or (folder / row["analysis"]).exists()]
 
 
 def write_ledger(ledger: dict[str, Any], layout: Layout) -> None:

@@ -38,6 +38,7 @@ _IMPORTS = {
     "evidence": _ANALYSES,
     "report": (*_ANALYSES, "smoothbayes.report.session"),
 }
+_servers: list[subprocess.Popen] = []
 
 
 def start_workers(stages: set[str]) -> None:
@@ -56,8 +57,16 @@ def start_workers(stages: set[str]) -> None:
             pass_fds=[listener.fileno()],
             env=os.environ | thread_limits(1),
         )
+    _servers.append(server)
     atexit.register(server.terminate)
     os.environ[ADDRESS] = f"{folder}/socket"
+
+
+def stop_workers() -> None:
+    """End the server and every job that it is running."""
+    for server in _servers:
+        if server.stdin:
+            server.stdin.close()
 
 
 def run_in_worker(folder: Path, name: str, threads: int) -> bool:

@@ -93,6 +93,22 @@ def test_results_outlive_their_input_and_its_name_is_not_given_away(project):
     assert rows["spikes", "synaptic"]["status"] == rows["day2_spikes", "lagged"]["status"] == "ok"
 
 
+def test_deleted_results_leave_the_summary(project):
+    for name in ("calcium.nwb", "broken.nwb"):
+        (project.inbox / name).unlink()
+    shutil.rmtree(project.out / "sessions/calcium")
+    shutil.rmtree(project.out / "sessions/spikes/synaptic")
+    assert project.run_here({"run": "lagged"}).ok
+    assert list(summary(project.out)) == [("spikes", "lagged")]
+
+
+def test_a_large_file_of_traces_gets_no_synaptic_job(project):
+    shutil.rmtree(project.out)
+    pending = project.plan({"workflow.group_below_mb": 0}).pending
+    assert pending["calcium"] == ["ingest", *ALL_LAGGED]
+    assert "synaptic.gather" in pending["spikes"]
+
+
 def test_a_moved_file_stays_the_same_session(project):
     (project.inbox / "archive").mkdir()
     shutil.move(project.inbox / "spikes.nwb", project.inbox / "archive")

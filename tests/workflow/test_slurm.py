@@ -39,5 +39,5 @@ def test_slurm_gives_the_workstations_numbers(finished, tmp_path):
     for key in (("spikes", "lagged"), ("spikes", "synaptic"), ("calcium", "lagged")):
         assert_same_numbers(connectivity(out, *key), connectivity(finished.out, *key))
     groups, single_jobs = 2, 7
-    assert job_log.read_text().count("JobState=COMPLETED") >= groups + single_jobs
+    assert job_log.read_text().count("JobState=COMPLETED") == groups + single_jobs
     assert list((tmp_path / "kernels").rglob("*.nbi"))
