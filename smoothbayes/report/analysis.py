@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class Pairs:
         best = self.called[["source", "target", name, f"{name}_sd"]].head(_MOST_EXACT).dropna()
         return [[s, t, *map(rounded, values)] for s, t, *values in best.itertuples(index=False)]
 
-    @property
+    @cached_property
     def several_areas(self) -> bool:
         return len({*self.areas["source_area"], *self.areas["target_area"]}) > 1
 

@@ -45,12 +45,13 @@ class Matrix:
     def packed(self, most_values: int) -> dict[str, Any]:
         """What static/matrix.js reads. Beyond `most_values`, the smallest values become zero."""
         sizes = np.abs(self.values)
-        least = _FAINTEST * self.limit
-        if np.count_nonzero(sizes >= least) > most_values:
-            least = float(np.partition(sizes, -most_values, axis=None)[-most_values])
-        shown = (sizes >= least) | self.called
+        cut = _FAINTEST * self.limit
+        if np.count_nonzero(sizes >= cut) > most_values:
+            cut = float(np.partition(sizes, -most_values, axis=None)[-most_values])
+        shown = (sizes >= cut) | (self.called & (sizes > 0))
+        least = float(sizes[shown].min(initial=cut))
         ratio = max(float(sizes.max()) / least, 2) ** (1 / (_LEVELS - 1))
-        steps = np.rint(np.log(np.maximum(sizes[shown] / least, 1)) / np.log(ratio))
+        steps = np.rint(np.log(sizes[shown] / least) / np.log(ratio))
         levels = np.zeros(sizes.shape, np.int8)
         levels[shown] = np.copysign(1 + steps, self.values[shown])
         orders = {name: self.order(name) for name in self.order_names}
@@ -61,6 +62,7 @@ class Matrix:
             "directed": self.directed,
             "limit": self.limit,
             "colours": list(map(matplotlib.colors.to_hex, SIGNED(np.linspace(0, 1, 11)))),
+            "cut": cut,
             "least": least,
             "ratio": ratio,
             "levels": _compressed(levels),

@@ -5,13 +5,13 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from smoothbayes.analyses.distances import pair_distances
 from smoothbayes.analyses.labels import neuron_table, tested_pairs
 from smoothbayes.errors import UserError
 from smoothbayes.report.figures.style import BLUE, GREY, INK, VERMILION, panels, styled, wrapped
 from smoothbayes.report.stored import Source, stored, units_of
 
 _FEWEST_BANDS, _MOST_BANDS = 3, 12
-_PLACES = (["x", "y", "z"], ["probe_x", "probe_y"], ["depth"])
 
 
 def plot_distance(result: Source) -> Figure:
@@ -28,7 +28,7 @@ def plot_distance(result: Source) -> Figure:
 
 def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
     """A row for each band, and none without positions. The nearest bands are the narrowest."""
-    distances = _distances(neuron_table(connectivity))
+    distances = pair_distances(neuron_table(connectivity))
     if distances is None:
         return pd.DataFrame()
     known = tested_pairs(connectivity) & np.isfinite(distances)
@@ -48,20 +48,6 @@ def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
     pairs = np.bincount(band)
     sums = pd.DataFrame({name: np.bincount(band, values) for name, values in columns.items()})
     return sums[pairs > 0].div(pairs[pairs > 0], axis=0)
-
-
-def _distances(neurons: pd.DataFrame) -> np.ndarray | None:
-    from scipy.spatial.distance import cdist
-
-    known = neurons.dropna(axis=1, how="all")
-    axes = next((found for place in _PLACES if (found := [a for a in place if a in known])), [])
-    if not axes:
-        return None
-    distance = cdist(*[known[axes].to_numpy(float)] * 2)
-    if "x" not in axes and "probe" in known:
-        probe = pd.factorize(known["probe"])[0]
-        distance[probe[:, None] != probe] = np.nan
-    return distance
 
 
 @styled()

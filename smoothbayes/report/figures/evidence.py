@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from smoothbayes.errors import UserError
 from smoothbayes.report.figures.style import BLUE, GREY, ORANGE, panels, round_ticks, styled
 from smoothbayes.report.stored import Source, stored
 
@@ -13,6 +14,8 @@ from smoothbayes.report.stored import Source, stored
 def plot_evidence(evidence: Source) -> Figure:
     """`evidence` is the result of `evaluate`, its store, or an analysis's folder."""
     evidence = stored(evidence, "evidence")
+    if "gain" not in evidence:
+        raise UserError("This needs the result of `evaluate`, or the folder of an analysis.")
     figure, (gain, calls) = panels(2)
     _draw_gain(gain, evidence)
     _draw_calls(calls, evidence)

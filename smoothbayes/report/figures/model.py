@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from smoothbayes.analyses.regression.distributions import stored_mixture
+from smoothbayes.errors import UserError
 from smoothbayes.planning import plan_from_run
 from smoothbayes.report.figures.style import (
     BLUE,
@@ -29,7 +30,7 @@ _AXES = {"noise": "Residual (standardised units)", "prior": "Weight (standardise
 @styled()
 def plot_distributions(folder: Folder) -> Figure:
     """The deconvolved noise and prior over what was observed, from an analysis's folder."""
-    learned = _learned(folder)
+    learned = stored(_checked(folder), "distributions")
     figure, row = panels(2)
     for axes, name in zip(row, _AXES, strict=True):
         centres, observed = learned[f"{name}_bin"].values, learned[f"{name}_observed"].values
@@ -64,7 +65,7 @@ def _draw_mixture(axes: Axes, mixture: GaussianMixture, x: np.ndarray, label: st
 @styled()
 def plot_objective(folder: Folder) -> Figure:
     """The optimal loss ρ and regularizer σ beside MAP's, from an analysis's folder."""
-    learned, scalars = _learned(folder), stored(folder, "scalars")
+    learned, scalars = stored(_checked(folder), "distributions"), stored(folder, "scalars")
     a, q0 = float(scalars["design_a"]), float(scalars["design_q0"])
     noise, prior = (stored_mixture(learned, name) for name in _AXES)
     curves = (
@@ -91,7 +92,7 @@ def _above_least(penalty: np.ndarray) -> np.ndarray:
 @styled()
 def plot_error(folder: Folder) -> Figure:
     """The predicted error against P/N, with the recording marked, from an analysis's folder."""
-    plan = plan_from_run(Path(folder))
+    plan = plan_from_run(_checked(folder))
     assert plan.recorded
     alpha = plan.recorded / plan.inputs
     alphas = np.union1d(np.geomspace(min(alpha / 30, 0.3), max(alpha * 30, 30), 18), [alpha])
@@ -110,9 +111,11 @@ def plot_error(folder: Folder) -> Figure:
     return figure
 
 
-def _learned(folder: Folder) -> xr.Dataset:
+def _checked(folder: Folder) -> Path:
+    if isinstance(folder, xr.Dataset):
+        raise UserError("This figure needs the folder of a run's analysis, not a Dataset.")
     stored(folder, "scalars")  # which `synaptic` lacks, as it has no noise and prior of this kind
-    return stored(folder, "distributions")
+    return Path(folder)
 
 
 def _span(learned: xr.Dataset, name: str) -> np.ndarray:

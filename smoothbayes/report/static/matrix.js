@@ -46,7 +46,7 @@ class Pairs {
     const exact = this.exact.get(rows.join(" "));
     let size = `about ${rounded(this.value(pair), 2)}`;
     if (exact) size = `${rounded(exact[0], 3)} ± ${rounded(exact[1], 2)}`;
-    else if (!this.levels[pair]) size = `within ±${rounded(this.least, 2)}`;
+    else if (!this.levels[pair]) size = `within ±${rounded(this.cut, 2)}`;
     const verdict = this.isCalled(pair) ? "significant" : "not significant";
     return `${names.join(this.directed ? " → " : " ↔ ")}\n${this.name} ${size}\n${verdict}`;
   }

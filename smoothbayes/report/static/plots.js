@@ -14,10 +14,10 @@ function readData(parent, name) {
   return JSON.parse(parent.querySelector(`script[data-name=${name}]`).textContent);
 }
 
-// Plotly reads some HTML in its labels, and a user's text must stay text.
+// Plotly reads some HTML and TeX in its labels, and a user's text must stay text.
 function plain(text) {
-  const entities = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>" };
-  return String(text).replace(/[&<>\n]/g, (character) => entities[character]);
+  const entities = { "&": "&amp;", "<": "&lt;", ">": "&gt;", $: "&#36;", "\n": "<br>" };
+  return String(text).replace(/[&<>$\n]/g, (character) => entities[character]);
 }
 
 function rounded(value, digits) {
