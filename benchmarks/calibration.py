@@ -4,9 +4,12 @@ import numpy as np
 
 from benchmarks.accuracy import COUNT_NEURONS, COUNTS, LINEAR, NEURONS
 from benchmarks.measure import print_table, run_parts
-from smoothbayes import OptimalRegressor
+from smoothbayes import OptimalRegressor, Recording, analyse
+from smoothbayes.analyses import regression
 from smoothbayes.inference.discoveries import call_edges
 from smoothbayes.planning import Plan
+from smoothbayes.planning.runs import plan_from_distributions
+from smoothbayes.settings import analysis_settings
 from smoothbayes.simulate import regression_problem
 from smoothbayes.simulate.regression import NOISES, PRIORS
 
@@ -55,8 +58,29 @@ def plans() -> None:
     )
 
 
+def pilots() -> None:
+    x, _, truth = regression_problem("recurrent", NEURONS, 16 * NEURONS)
+    np.fill_diagonal(truth, 0)
+    lengths = [multiple * NEURONS for multiple in (1, 2, 4, 8, 16)]
+    recordings = {length: Recording.from_traces(x[:length], rate=10) for length in lengths}
+    settings = analysis_settings("lagged")
+    planned = {
+        length: plan_from_distributions(regression.deconvolve(recording, settings), "lagged")
+        for length, recording in recordings.items()
+        if length <= 4 * NEURONS
+    }
+
+    def row(length: int) -> dict:
+        weights = analyse(recordings[length])["weight"].to_numpy()
+        reached = {"frames": length, "reached": np.mean((weights - truth) ** 2) / truth.var()}
+        return reached | {f"planned from {p:,}": plan.error(length) for p, plan in planned.items()}
+
+    title = f"Errors planned from a short run of {NEURONS} recurrent traces, and those reached"
+    print_table(title, map(row, lengths))
+
+
 def main() -> None:
-    run_parts(uncertainty, plans)
+    run_parts(uncertainty, plans, pilots)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A plan from the distributions that a finished run learned."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from smoothbayes.errors import UserError
 from smoothbayes.planning.plan import Plan
 from smoothbayes.stores import open_dataset
 from smoothbayes.theory.spectra import Population, SampleSpectrum
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _MOST_LISTED = 10
 
@@ -17,11 +21,14 @@ def plan_from_run(folder: str | Path) -> Plan:
 
     `folder` is that of an analysis, or a session or results folder that holds only one.
     """
-    from smoothbayes.analyses.regression.distributions import stored_mixture  # loads the kernels
-
     analysis = _find_analysis(Path(folder))
-    learned = open_dataset(analysis / "distributions.zarr")
     kind = open_dataset(analysis / "connectivity.zarr").attrs["kind"]
+    return plan_from_distributions(open_dataset(analysis / "distributions.zarr"), kind)
+
+
+def plan_from_distributions(learned: "xr.Dataset", kind: str) -> Plan:
+    from smoothbayes.analyses.regression.distributions import stored_mixture  # slow to import
+
     samples, inputs = int(learned.attrs["samples"]), int(learned.attrs["features"])
     eigenvalues = learned["eigenvalue"].to_numpy()
     spectrum = SampleSpectrum(np.pad(eigenvalues, (0, inputs - len(eigenvalues))), samples)

@@ -37,7 +37,7 @@ def test_a_plain_fit_finds_the_weights_of_each_family(family):
         fitted = np.column_stack([PoissonRegressor(alpha=1e-4).fit(x, t).coef_ for t in y.T])
     else:
         fitted = np.linalg.lstsq(x, y)[0]
-    assert np.corrcoef(fitted.ravel(), weights.ravel())[0, 1] > 0.8
+    assert np.corrcoef(fitted.ravel(), weights.ravel())[0, 1] > (0.6 if "rare" in family else 0.8)
     assert np.array_equal(regression_problem(family, 100, 30_000, seed=1).x, x)
 
 

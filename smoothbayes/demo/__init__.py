@@ -1,0 +1,1 @@
+"""How well a run recovers the demo's known wiring, beside ridge and lasso."""
