@@ -49,7 +49,7 @@ class Pairs:
         return best.to_dict("records")
 
     @property
-    def exact(self) -> list[list[float]]:
+    def exact(self) -> list[list[float | None]]:
         """Source, target, value and error bar, for the pairs that the matrix should not round."""
         name = self.matrix["name"]
         best = self.called[["source", "target", name, f"{name}_sd"]].head(_MOST_EXACT).dropna()

@@ -67,7 +67,7 @@ def _held_out(evidence: xr.Dataset) -> Control | None:
 
 
 def _halves(evidence: xr.Dataset) -> Control | None:
-    agreement = evidence.attrs.get("split_half")
+    agreement = evidence.attrs["split_half"]
     if not known(agreement):
         return None
     message = f"Weights from two halves of the data correlate at r = {number(agreement, 2)}."
@@ -75,7 +75,7 @@ def _halves(evidence: xr.Dataset) -> Control | None:
 
 
 def _surrogate(evidence: xr.Dataset, edges: int, false_calls: float) -> Control | None:
-    calls = evidence.attrs.get("surrogate_calls")
+    calls = evidence.attrs["surrogate_calls"]
     if not known(calls):
         return None
     message = f"With the fine timing destroyed, the same method calls {counted(calls, 'edge')}."
