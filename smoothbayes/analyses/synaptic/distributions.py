@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 
 from smoothbayes.inference.dale import Classes
-from smoothbayes.inference.synapses.background import LEARNED_CLASSES
 from smoothbayes.inference.synapses.learning import Network
 from smoothbayes.inference.synapses.prior import DECAYS, DELAYS, SIZES, Prior
 
@@ -12,7 +11,7 @@ from smoothbayes.inference.synapses.prior import DECAYS, DELAYS, SIZES, Prior
 def describe_model(network: Network) -> xr.Dataset:
     prior, background = network.prior, network.background
     kernels = prior.shapes @ network.shapes
-    covariances = background.covariances[:LEARNED_CLASSES]
+    covariances = background.covariances
     return xr.Dataset(
         {
             "kernel": (("sign", "lag"), kernels / kernels.sum(1, keepdims=True)),
@@ -22,7 +21,7 @@ def describe_model(network: Network) -> xr.Dataset:
             "class_weight": (("source_class", "outcome"), prior.classes.weights),
             "class_share": ("source_class", prior.classes.shares),
             "background_sd": (("background", "lag"), np.sqrt(covariances.diagonal(0, 1, 2))),
-            "background_share": ("background", background.membership.mean(0)[:LEARNED_CLASSES]),
+            "background_share": ("background", background.membership.mean(0)),
         },
         {
             "sign": [1, -1],

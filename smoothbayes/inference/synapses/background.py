@@ -4,41 +4,41 @@ import numpy as np
 
 from smoothbayes.inference.synapses.pairs import Pairs
 
-LEARNED_CLASSES = 3
-
+_CLASSES = 3
+# One more class, for the rare pair with a broad bump far larger than those of the others.
+_BUMP_VARIANCE = 5.0
+_SHARES = np.array([0.33, 0.33, 0.33, 0.01])
 _SMOOTH_MS = (3, 6, 12, 24)
 _CENTRAL_MS = ((1, 2), (2, 4), (4, 8), (8, 15))  # how smooth, and how far from zero lag
 _PEAK_MS = (1, 2)
 _BANDS = 9
 _BAND_ENVELOPE_MS = 10
 _LEAST_WHITE = 0.2
-_ARTEFACT_MS = (0.5, 1.0, 1.5, 2.0)  # half-widths of a sorter's trough or peak at zero lag
-_ARTEFACT_VARIANCE = 50.0
-_ARTEFACT_SHARE = 0.002
 _PSEUDO_PAIRS = 10
 
 
 class Background:
-    """Each learned class is a sum of kernels. The others add an artefact to the middle one."""
+    """Each class of pairs has a covariance over lags, which is a weighted sum of kernels."""
 
     def __init__(
         self, pairs: Pairs, lags: np.ndarray, rows: np.ndarray, lacking: np.ndarray
     ) -> None:
         self._pairs, self._lacking = pairs, lacking
-        self._kernels, self._artefacts = _kernels(lags * 1e3), _artefacts(lags * 1e3)
-        self._weights = np.full((LEARNED_CLASSES, len(self._kernels)), 0.1)
+        self._kernels = _kernels(lags * 1e3)
+        self._weights = np.full((_CLASSES, len(self._kernels)), 0.1)
         self._weights[:, 0] = 1
-        self._usual = self._kernels[0] + 0.3 * self._kernels[1 : 2 + len(_SMOOTH_MS)].sum(0)
+        apart = (lags[:, None] - lags) * 1e3
+        self._broad = sum(_bell(apart, length) for length in _SMOOTH_MS[1:])
+        self._usual = self._kernels[0] + 0.3 * (self._broad + _bell(apart, _SMOOTH_MS[0]))
         roughness = np.einsum("pl,pl->p", rows[:, 1:], rows[:, :-1])
-        ranks = np.argsort(np.argsort(roughness)) * LEARNED_CLASSES // len(rows)
-        classes = LEARNED_CLASSES + len(self._artefacts)
-        self.membership = np.eye(classes, dtype=np.float32)[ranks]
+        ranks = np.argsort(np.argsort(roughness)) * _CLASSES // len(rows)
+        self.membership = np.eye(len(_SHARES), dtype=np.float32)[ranks]
         self.learn(rows, rounds=20)
 
     def learn(self, rows: np.ndarray, rounds: int = 6) -> None:
         """Fit the classes to `rows`, which hold no known synapse, given their `membership`."""
         sample = slice(None, None, len(rows) // 50_000 + 1)
-        rows, membership = rows[sample], self.membership[sample, :LEARNED_CLASSES].T
+        rows, membership = rows[sample], self.membership[sample, :_CLASSES].T
         scatters = np.array([(rows.T * member) @ rows for member in membership], dtype=float)
         scatters += np.multiply.outer(membership @ self._lacking[sample], self._kernels[0])
         sizes = membership.sum(1, dtype=float)
@@ -47,13 +47,12 @@ class Background:
             target = (scatter + _PSEUDO_PAIRS * pooled) / (size + _PSEUDO_PAIRS)
             weights[:] = _fit_kernels(self._kernels, weights + 1e-4, target, rounds)
         learned = np.tensordot(self._weights, self._kernels, 1)
-        self.covariances = np.concatenate([learned, learned[1] + self._artefacts])
+        self.covariances = np.stack([*learned, learned[1] + _BUMP_VARIANCE * self._broad])
 
     def log_shares(self) -> np.ndarray:
         """(pairs, classes). A class is likelier where both neurons' other pairs belong to it."""
         pairs, membership = self._pairs, self.membership
-        usual = np.where(np.arange(membership.shape[1]) < LEARNED_CLASSES, 1 / 3, _ARTEFACT_SHARE)
-        overall = (membership.sum(0) + _PSEUDO_PAIRS * usual) / (len(pairs) + _PSEUDO_PAIRS)
+        overall = (membership.sum(0) + _PSEUDO_PAIRS * _SHARES) / (len(pairs) + _PSEUDO_PAIRS)
         totals = sum(
             np.array([np.bincount(side, column, pairs.neurons) for column in membership.T]).T
             for side in (pairs.first, pairs.second)
@@ -105,14 +104,3 @@ def _kernels(lags: np.ndarray) -> np.ndarray:
             *(band * central(_BAND_ENVELOPE_MS) for band in bands),
         ]
     )
-
-
-def _artefacts(lags: np.ndarray) -> np.ndarray:
-    """A box around zero lag of any height, whose outline may be a little off."""
-    step = lags[1] - lags[0]
-    covariances = []
-    for width in _ARTEFACT_MS:
-        box = ((width - np.abs(lags)) / step + 0.5).clip(0, 1)
-        touched = np.diag(np.abs(lags) <= width + step / 2 + 1e-6).astype(float)
-        covariances.append(np.outer(box, box) + 0.02 * (touched + touched[::-1]))
-    return _ARTEFACT_VARIANCE * np.array(covariances)

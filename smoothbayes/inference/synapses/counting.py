@@ -6,19 +6,20 @@ import numpy as np
 
 LEAST_LEVEL = 0.05
 _OFFSET = 1 / 6
+_CLIPS, _TALL = 3, 2.0  # rounds of cutting peaks down to this many standard deviations
 _NEAR_BINS, _FAR_BINS = 3.0, 10.0
 _DOUBT = 1.5  # how many times its own noise the finer smoothing must show to be believed
 
 
 def smoothed(rows: np.ndarray, window: slice) -> np.ndarray:
-    """The counts to expect in the `window` of lags. Peaks are followed, and dips are not."""
-    lags = np.arange(rows.shape[1], dtype=np.float32)
-    bells = [
-        np.exp(-0.5 * ((lags[:, None] - lags[window]) / w) ** 2) for w in (_NEAR_BINS, _FAR_BINS)
-    ]
-    near, far = (bell / bell.sum(0) for bell in bells)
-    level, detail = rows @ far, rows @ (near - far)
-    noise = np.maximum(level, 0) @ ((near - far) ** 2).sum(0)
+    """The counts to expect in the `window` of lags. Only broad peaks are followed."""
+    near, far = (_smoother(rows.shape[1], width) for width in (_NEAR_BINS, _FAR_BINS))
+    for _ in range(_CLIPS):
+        broad = np.maximum(rows @ near, 0)
+        rows = np.minimum(rows, broad + _TALL * np.sqrt(broad + 1))
+    finer = (near - far)[:, window]
+    level, detail = rows @ far[:, window], rows @ finer
+    noise = np.maximum(level, 0) @ (finer**2).sum(0)
     belief = np.maximum(1 - _DOUBT * noise / ((detail**2).sum(1) + 1e-9), 0)
     return level + belief[:, None] * np.maximum(detail, 0)
 
@@ -43,6 +44,13 @@ def lacking_variance(level: np.ndarray) -> np.ndarray:
     """
     levels, _, variances = _moments()
     return np.interp(level.mean(1), levels, np.maximum(1 - variances, 0)).astype(np.float32)
+
+
+@cache
+def _smoother(bins: int, width: float) -> np.ndarray:
+    lags = np.arange(bins)
+    bell = np.exp(-0.5 * ((lags[:, None] - lags) / width) ** 2)
+    return np.where(bell > 1e-6, bell / bell.sum(0), 0).astype(np.float32)  # denormals are slow
 
 
 def _anscombe(counts: np.ndarray, level: np.ndarray) -> np.ndarray:

@@ -13,7 +13,10 @@ from smoothbayes.inference.synapses.prior import DECAYS, DELAYS
 _POWER = 0.84  # error bars beyond the threshold at which four synapses in five are found
 _LEAST_THRESHOLD = 2.0
 _SETTLED = 0.5  # the most that a probability may still move in the last round
-_LEAST_BASELINE = 0.5
+_LEAST_BASELINE = 0.5  # coincidences in a bin
+_MISFIT = 0.25
+_DECAYS = 4
+_FLANK_BINS = 6
 
 
 def estimate_synapses(network: Network) -> dict[str, np.ndarray]:
@@ -47,47 +50,80 @@ def estimate_synapses(network: Network) -> dict[str, np.ndarray]:
 
 
 def _read(network: Network, view: View, matcher: Matcher) -> tuple[int, slice, dict]:
-    residuals, posterior, shapes = network.residuals, view.posterior, network.shapes
-    sources = (network.pairs.first, network.pairs.second)[view.direction][view.block]
-    spikes = np.maximum(residuals.spikes[sources], 1).astype(np.float32)
-    counts = turned(residuals.counts[view.block], view.direction)
-    level = turned(residuals.level[view.block], view.direction)
-    per_unit = counts_per_unit(counts, level)
-    areas = per_unit @ shapes.T / spikes[:, None]
-    weight = (posterior.mean * areas).sum(1)
-    variance = (posterior.square * areas**2).sum(1) - weight**2
-    given = posterior.shapes.sum(1)
-    given /= given.sum(1, keepdims=True)
-    profile = given @ shapes
-    baseline = (profile * (counts - per_unit * (posterior.mean @ shapes))).sum(1) / profile.sum(1)
-    step = residuals.lags[1] - residuals.lags[0]
-    noise = np.sqrt(level + 0.25) / spikes[:, None]
+    reading = _Reading(network, view, matcher)
+    weight, variance = reading.fitted()
+    counted, counting_variance = reading.counted()
+    # A strong synapse shows that no shape fits it exactly, and is better measured by counting.
+    misfit = (_MISFIT * weight * reading.presence) ** 2
+    trust = misfit / (misfit + counting_variance)
+    weight = weight + trust * (counted - weight)
+    variance = (1 - trust) * variance + trust * counting_variance
+    raw, raw_variance = reading.unshrunken()
     values = {
         "weight": weight,
-        "weight_sd": np.sqrt(np.maximum(variance, 0)),
-        "delay": given @ DELAYS,
-        "decay": given @ DECAYS,
-        "boost": weight * spikes * step / np.maximum(baseline, _LEAST_BASELINE),
+        "weight_sd": np.sqrt(variance),
+        "raw": raw + reading.presence * (counted - raw),
+        "raw_sd": np.sqrt(raw_variance + reading.presence * (counting_variance - raw_variance)),
+        "detectable": reading.detectable(),
+        "delay": reading.delay,
+        "decay": reading.decay,
+        "boost": weight / reading.baseline(),
     }
-    return view.direction, view.block, values | _unshrunken(network, view, matcher, noise)
+    return view.direction, view.block, values
 
 
-def _unshrunken(
-    network: Network, view: View, matcher: Matcher, noise: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Least squares with the recording's mean shape, which no pair's own noise has chosen."""
-    usual, shapes = network.prior.usual_shapes(), network.shapes
-    mean_shape = usual @ shapes
-    filters = matcher.precisions @ mean_shape
-    variances = 1 / (filters @ mean_shape)
-    membership, area = view.posterior.membership, noise @ mean_shape
-    amplitudes = view.rows @ filters.T * variances
-    # A shape is found once its likelihood pays for the prior odds against it.
-    odds = network.odds[view.direction, view.block].max(1)
-    threshold = np.sqrt(np.maximum(-2 * (odds + np.log(usual.max())), _LEAST_THRESHOLD**2))
-    errors = (noise @ shapes.T * (membership @ matcher.errors)) @ usual
-    return {
-        "raw": (membership * amplitudes).sum(1) * area,
-        "raw_sd": np.sqrt(membership @ variances) * area,
-        "detectable": (threshold + _POWER) * errors,
-    }
+class _Reading:
+    """A block's posterior in target spikes for each source spike."""
+
+    def __init__(self, network: Network, view: View, matcher: Matcher) -> None:
+        self._view, self._matcher, self._posterior = view, matcher, view.posterior
+        self._shapes, self._lags = network.shapes, network.residuals.lags
+        self._usual = network.prior.usual_shapes()
+        self._odds = network.odds[view.direction, view.block].max(1)
+        sources = (network.pairs.first, network.pairs.second)[view.direction][view.block]
+        spikes = np.maximum(network.residuals.spikes[sources], 1).astype(np.float32)[:, None]
+        counts = turned(network.residuals.counts[view.block], view.direction)
+        level = turned(network.residuals.level[view.block], view.direction)
+        self._per_unit = counts_per_unit(counts, level) / spikes
+        self._noise = np.sqrt(level + 0.25) / spikes
+        self._level = np.maximum(level, _LEAST_BASELINE) / spikes
+        self._given = self._posterior.shapes.sum(1)
+        self._given /= self._given.sum(1, keepdims=True)
+        self.presence = self._posterior.presence.sum(1).clip(0, 1)
+        self.delay, self.decay = self._given @ DELAYS, self._given @ DECAYS
+
+    def fitted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior mean and variance of the shape's area."""
+        areas = self._per_unit @ self._shapes.T
+        mean = (self._posterior.mean * areas).sum(1)
+        return mean, np.maximum((self._posterior.square * areas**2).sum(1) - mean**2, 0)
+
+    def counted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The excess over the flanks in a window around the synapse, and its variance."""
+        step = self._lags[1] - self._lags[0]
+        start, stop = self.delay - step, self.delay + _DECAYS * self.decay + 2 * step
+        beyond = np.maximum(start[:, None] - self._lags, self._lags - stop[:, None])
+        inside = self._per_unit * (beyond <= 0)
+        flanks = ((beyond > 0) & (beyond <= _FLANK_BINS * step)).astype(np.float32)
+        contrast = inside - flanks * (inside.sum(1) / flanks.sum(1))[:, None]
+        variances = np.einsum("cpl,pl->pc", contrast @ self._matcher.covariances, contrast)
+        return (contrast * self._view.rows).sum(1), (self._posterior.membership * variances).sum(1)
+
+    def unshrunken(self) -> tuple[np.ndarray, np.ndarray]:
+        """Least squares with the recording's mean shape, which no pair's own noise has chosen."""
+        shape, membership = self._usual @ self._shapes, self._posterior.membership
+        filters = self._matcher.precisions @ shape
+        variances, area = 1 / (filters @ shape), self._noise @ shape
+        amplitudes = self._view.rows @ filters.T * variances
+        return (membership * amplitudes).sum(1) * area, membership @ variances * area**2
+
+    def detectable(self) -> np.ndarray:
+        """A shape is found once its likelihood pays for the prior odds against it."""
+        cost = -2 * (self._odds + np.log(self._usual.max()))
+        errors = self._noise @ self._shapes.T * (self._posterior.membership @ self._matcher.errors)
+        return (np.sqrt(np.maximum(cost, _LEAST_THRESHOLD**2)) + _POWER) * (errors @ self._usual)
+
+    def baseline(self) -> np.ndarray:
+        """The target's rate, in Hz, at the synapse's lags but without it."""
+        profile = self._given @ self._shapes
+        return (profile * self._level).sum(1) / profile.sum(1) / (self._lags[1] - self._lags[0])

@@ -8,7 +8,6 @@ import numpy as np
 
 from smoothbayes.inference.synapses.background import Background
 from smoothbayes.inference.synapses.correlograms import Trains
-from smoothbayes.inference.synapses.counting import lacking_variance
 from smoothbayes.inference.synapses.posterior import Matcher, Posterior
 from smoothbayes.inference.synapses.prior import Prior, shapes
 from smoothbayes.inference.synapses.residuals import Residuals, residual_correlograms
@@ -50,11 +49,12 @@ class Network:
         kinds = prior.kinds()
         self.odds = self.log_factors + np.log(kinds[:2] / kinds[2], dtype=np.float32)
         self.excitatory = np.full(self.pairs.neurons, 0.5)
-        self._lacking = lacking_variance(residuals.level)
         rows = self._without_synapses()
         if self.pairs.neurons >= LEAST_NEURONS:
             self.shared += rows.mean(0) / 2 + rows.mean(0)[::-1] / 2
-        self.background = Background(self.pairs, residuals.lags, rows - self.shared, self._lacking)
+        self.background = Background(
+            self.pairs, residuals.lags, rows - self.shared, residuals.lacking
+        )
 
     def learn(self) -> None:
         """One round: the synapses, and then the prior and the background that they imply."""
@@ -65,7 +65,7 @@ class Network:
         self._learn_classes()
         rows = self._without_synapses()
         self.shared = shared_background(
-            self.pairs, rows, self.shared, self.residuals.spikes, self._lacking
+            self.pairs, rows, self.shared, self.residuals.spikes, self.residuals.lacking
         )
         rows -= self.shared
         self.background.learn(rows)

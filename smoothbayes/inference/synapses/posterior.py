@@ -34,6 +34,7 @@ class Matcher:
     """Matched filters for every shape under every class of background."""
 
     def __init__(self, shapes: np.ndarray, covariances: np.ndarray, prior: Prior) -> None:
+        self.covariances = covariances.astype(np.float32)
         self.precisions = np.linalg.inv(covariances).astype(np.float32)
         self.errors = np.einsum("sk,ckl,sl->cs", shapes, self.precisions, shapes, optimize=True)
         self.errors **= -0.5

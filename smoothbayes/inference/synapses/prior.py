@@ -12,6 +12,7 @@ _SHAPES_MS = (
     (0.7, np.r_[0.5:5:0.5, 5:21]),
     (2.0, np.r_[0.5:3:0.5, 3:21]),
     (4.0, np.r_[0.5, 1:21:1.5]),
+    (8.0, np.r_[0.5, 2:21:3]),
 )
 DELAYS = np.concatenate([delays for _, delays in _SHAPES_MS]) / 1e3
 DECAYS = np.concatenate([np.full(len(delays), decay) for decay, delays in _SHAPES_MS]) / 1e3

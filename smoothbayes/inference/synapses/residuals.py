@@ -11,10 +11,15 @@ import numpy as np
 from scipy.linalg import lapack
 
 from smoothbayes.inference.synapses.correlograms import Trains, count_pairs
-from smoothbayes.inference.synapses.counting import LEAST_LEVEL, smoothed, standardised
+from smoothbayes.inference.synapses.counting import (
+    LEAST_LEVEL,
+    lacking_variance,
+    smoothed,
+    standardised,
+)
 from smoothbayes.inference.synapses.locking import locked_counts, mean_responses
 from smoothbayes.inference.synapses.pairs import Pairs, to_frequencies, to_lags
-from smoothbayes.inference.synapses.troughs import fill_troughs
+from smoothbayes.inference.synapses.sorting import remove_sorting_errors
 from smoothbayes.inference.threads import thread_map
 
 _WINDOW_SECONDS = 0.03
@@ -29,6 +34,7 @@ class Residuals:
     lags: np.ndarray  # seconds
     resolution: float
     spikes: np.ndarray  # (neurons,)
+    lacking: np.ndarray  # (pairs,): noise variance that a pair must be granted but does not show
     counts: np.ndarray
     level: np.ndarray  # the smoothed counts, which set the noise
     values: np.ndarray
@@ -39,15 +45,17 @@ def residual_correlograms(trains: Trains, events: list[np.ndarray]) -> Residuals
     spectra = _Spectra(trains, events)
     thread_map(spectra.make_partial, range(trains.reach + 1))
     pairs, counts, level = spectra.pairs, spectra.counts, spectra.level
-    values = np.empty_like(counts)
+    values, lacking = np.empty_like(counts), np.empty_like(counts[:, 0])
 
     def standardise(block: slice) -> None:
         predicted = counts[block] - spectra.excess(block)
         values[block] = standardised(counts[block], level[block], predicted)
+        mended = remove_sorting_errors(values[block], counts[block], trains.step)
+        lacking[block] = np.where(mended, 1, lacking_variance(level[block]))
 
     thread_map(standardise, pairs.blocks())
     lags = spectra.bins[spectra.window] * trains.step
-    return Residuals(pairs, lags, trains.resolution, spectra.spikes, counts, level, values)
+    return Residuals(pairs, lags, trains.resolution, spectra.spikes, lacking, counts, level, values)
 
 
 class _Spectra:
@@ -79,7 +87,6 @@ class _Spectra:
         def transform(block: slice) -> None:
             sides = pairs.first[block], pairs.second[block]
             rows, evoked = counted.rows(*sides), driven(*sides)
-            fill_troughs(rows, trains.step)
             self.counts[block] = rows[:, window]
             rows -= evoked
             self.level[block] = np.maximum(

@@ -13,6 +13,7 @@ LEAST_NEURONS = 8
 _MOST_RANK = 24
 _EDGE = 2.2  # noise alone reaches twice its root-mean-square eigenvalue
 _OUTLIER = 2.0
+_LEAST_SPREAD = 3.5  # neurons; a mode of fewer is one pair foretelling itself
 
 
 def shared_background(
@@ -66,5 +67,6 @@ def _low_rank(matrix: np.ndarray, unseen: float) -> np.ndarray:
     for _ in range(4):
         edge = _EDGE**2 * max(energy - (values[kept] ** 2).sum(), 0) / max(size - kept.sum(), 1)
         kept = values**2 > edge
-    modes = basis @ vectors[:, kept]
-    return (modes * (np.sign(values[kept]) * np.sqrt(values[kept] ** 2 - edge))) @ modes.conj().T
+    modes, values = basis @ vectors[:, kept], values[kept]
+    spread = (np.abs(modes) ** 4).sum(0) < 1 / _LEAST_SPREAD
+    return (modes * (spread * np.sign(values) * np.sqrt(values**2 - edge))) @ modes.conj().T

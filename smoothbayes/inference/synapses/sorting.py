@@ -1,0 +1,60 @@
+"""Errors of spike sorting, which show at zero lag, where no synapse can act.
+
+A sorter loses one of two spikes that overlap, counts one spike for two units, or splits a neuron
+in two. Each error has echoes at longer lags, wherever the neurons are refractory or burst. Unlike
+a synapse, these are alike on both sides of zero.
+"""
+
+import numpy as np
+from scipy.special import kl_div
+
+_WIDEST_SECONDS = 0.003
+_FLANK_BINS = 4
+_TROUGH, _PEAK = 0.75, 1.5  # as ratios to the counts around them
+_EVIDENCE = 5.0  # in log likelihood
+_TREND_SECONDS = 0.01
+
+
+def remove_sorting_errors(values: np.ndarray, counts: np.ndarray, step: float) -> np.ndarray:
+    """Mend the standardised `values` (pairs, lags) in place, and return which pairs needed it."""
+    middle = counts.shape[1] // 2
+    sides = np.stack([counts[:, middle::-1], counts[:, middle:]])
+    widths = _trough_widths(sides, round(_WIDEST_SECONDS / step))
+    doubled = _sharp_peaks(sides)
+    pairs = np.flatnonzero((widths >= 0) | doubled)
+    bins = np.arange(-middle, middle + 1)
+    width = np.where(doubled, 1, widths)[pairs, None]
+    trend = _trend(values[pairs], np.abs(bins) > width + 1, bins * step)
+    detail = (values[pairs] - trend) * (np.abs(bins) > width)
+    # The two sides may be a bin out of step.
+    mirrored = np.stack([np.roll(detail[:, ::-1], shift, axis=1) for shift in (-1, 0, 1)])
+    detail -= detail.clip(mirrored.min(0, initial=0), mirrored.max(0, initial=0))
+    # A trough may end inside the next bin, and need not end at the same lag on both sides.
+    detail = np.where(np.abs(bins) == width + 1, np.maximum(detail, 0), detail)
+    values[pairs] = trend + detail
+    return (widths >= 0) | doubled
+
+
+def _trough_widths(sides: np.ndarray, widest: int) -> np.ndarray:
+    """How many bins each pair's trough reaches from zero lag, or -1."""
+    # Flanks that synapses have raised must not make an ordinary centre look low.
+    overall = np.median(sides, axis=(0, 2)) + 0.5
+    evidence = [np.full(len(overall), _EVIDENCE)]
+    for width in range(widest + 1):
+        flank = sides[..., width + 2 :][..., :_FLANK_BINS].mean(2).min(0)
+        usual, bins = np.minimum(flank, overall), 2 * width + 1
+        inside = sides[0, :, 0] + 2 * sides[..., 1 : width + 1].sum(2).max(0)
+        low = np.maximum(inside / bins, sides[0, :, 0]) < _TROUGH * usual
+        evidence.append(np.where(low, kl_div(inside, bins * usual), 0))
+    return np.argmax(evidence, axis=0) - 1
+
+
+def _sharp_peaks(sides: np.ndarray) -> np.ndarray:
+    centre, around = sides[0, :, 0], sides[..., 2:4].max((0, 2)) + 0.5
+    tallest = 2 * centre > sides[..., 1].max(0)
+    return tallest & (centre > _PEAK * around) & (kl_div(centre, around) > _EVIDENCE)
+
+
+def _trend(values: np.ndarray, usable: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    smoother = np.exp(-0.5 * ((lags[:, None] - lags) / _TREND_SECONDS) ** 2)
+    return (values * usable) @ smoother / (usable @ smoother)
