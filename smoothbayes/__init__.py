@@ -26,6 +26,8 @@ _HOMES = {
     "plot_distributions": "report.figures.model",
     "plot_objective": "report.figures.model",
     "plot_error": "report.figures.model",
+    "Plan": "planning",
+    "plan_from_run": "planning",
     "snakefile": "stages.layout",
     "edge_table": "analyses.exports",
 }

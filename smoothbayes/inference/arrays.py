@@ -15,6 +15,7 @@ from smoothbayes.inference.pooling import Trend
 from smoothbayes.inference.prior import Prior
 from smoothbayes.inference.problem import Layout, Problem, Responses, log_ceiling
 from smoothbayes.inference.spectrum import decompose
+from smoothbayes.inference.threads import reproducible
 from smoothbayes.theory import Distribution, GaussianMixture
 
 
@@ -45,6 +46,7 @@ def standardise(
     return np.multiply(centred, factor, dtype=np.float32, casting="same_kind"), mean, scale
 
 
+@reproducible()
 def fit_arrays(
     x: np.ndarray,
     y: np.ndarray,

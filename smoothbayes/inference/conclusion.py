@@ -12,7 +12,7 @@ from smoothbayes.inference.iteration import Estimates
 from smoothbayes.inference.model import Model
 from smoothbayes.inference.prior import Cavities, Prior
 from smoothbayes.inference.problem import Layout
-from smoothbayes.inference.threads import alone, thread_map
+from smoothbayes.inference.threads import thread_map
 
 _TAPER, _MOST_TAPER = 0.1, 3.0  # a share of the next smaller size's count, and a count
 Result = TypeVar("Result")
@@ -30,7 +30,7 @@ class Conclusion:
         self.layout, self.model, self.estimates = layout, model, estimates
         self.prior: Prior = model.prior
         if layout.skew is not None and model.prior.learned:
-            self.prior = alone(self._prior_with_tails)
+            self.prior = self._prior_with_tails()
         if self.prior.has_classes:
             self.prior = prior_learning.with_membership(self.prior, self._cavities, self.chunks)
         self.model = replace(model, prior=self.prior)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from smoothbayes.inference.threads import thread_map
+from smoothbayes.inference.threads import thread_count, thread_map
 
 _CHUNK_VALUES, _BLOCK_VALUES, _STORED_VALUES = 2**20, 2**23, 2**25
 
@@ -40,9 +40,15 @@ class Design:
     def gram(self) -> np.ndarray:
         """X'X."""
         gram = np.zeros((self.features, self.features), np.float32)
-        for rows in map(self.rows, self.spans()):
-            gram += rows.T @ rows
+        spans, batch = list(self.spans()), thread_count()
+        for first in range(0, len(spans), batch):
+            for part in thread_map(self._span_gram, spans[first : first + batch]):
+                gram += part
         return gram
+
+    def _span_gram(self, span: slice) -> np.ndarray:
+        rows = self.rows(span)
+        return rows.T @ rows
 
     def skew(self) -> np.ndarray:
         """Each feature's sum of cubes over its sum of squares."""

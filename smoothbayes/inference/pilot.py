@@ -1,7 +1,6 @@
 """The pilot: choose and learn the model on a seeded sample of targets."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from smoothbayes.inference.prior import Cavities, Prior
 from smoothbayes.inference.prior_learning import ENOUGH_TARGETS, ENOUGH_WEIGHTS
 from smoothbayes.inference.problem import Problem, Responses
 from smoothbayes.inference.spectrum import count_dominant, decompose
-from smoothbayes.inference.threads import alone, thread_map
+from smoothbayes.inference.threads import thread_map
 from smoothbayes.theory import GaussianMixture, solve_scalars
 
 _TRIAL_WEIGHTS, _PILOT_SAMPLES = 40_000, 2**23
@@ -74,7 +73,7 @@ def run_pilot(problem: Problem, choices: Choices) -> Pilot:
     targets = order[: _affordable(problem, ENOUGH_WEIGHTS, ENOUGH_TARGETS)]
     halves = problem.blocks(targets, most=max(-(-len(targets) // 2), 32))
     pieces = thread_map(problem.responses, halves)
-    dominant = alone(lambda: count_dominant(problem.spectrum, problem.design))
+    dominant = count_dominant(problem.spectrum, problem.design)
     candidates = [
         (noise, modes)
         for modes in _mode_candidates(choices, dominant)
@@ -197,7 +196,7 @@ def _learn(
     for done in range(_MOST_ROUNDS):
         # The first rounds' cavities are blurred, and would undo a model that is already good.
         if not warm or done >= 2:
-            model = alone(partial(relearn, model, blocks, lessons, done))
+            model = relearn(model, blocks, lessons, done)
         thread_map(turn, blocks)
         typical_step = np.median(np.concatenate([block.step for block in blocks]))
         if done + 1 >= _FEWEST_ROUNDS and typical_step < TOLERANCE:

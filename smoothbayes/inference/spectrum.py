@@ -1,14 +1,15 @@
 """The eigendecomposition of X'X, which every target shares."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from smoothbayes.inference.design import Design
-from smoothbayes.inference.threads import alone
+from smoothbayes.inference.threads import threaded_blas
 
-_LARGEST_ALONE = 2000
+_LARGEST_ON_ONE_THREAD = 8000  # about a minute
 _RESOLUTION = 1e-6  # float32 cannot tell a smaller share of the top eigenvalue from zero
 
 
@@ -41,9 +42,8 @@ def decompose(design: Design) -> Spectrum:
     rows = design.rows(slice(None)) if wide else np.empty(0)
     gram = rows @ rows.T if wide else design.gram()
     # SciPy keeps float32, where NumPy would compute in float64.
-    solve = partial(eigh, gram.T, driver="evd", overwrite_a=True, check_finite=False)
-    # A small one gains little from threads, and without them rounds alike on every machine.
-    values, vectors = alone(solve) if len(gram) <= _LARGEST_ALONE else solve()
+    with threaded_blas() if len(gram) > _LARGEST_ON_ONE_THREAD else nullcontext():
+        values, vectors = eigh(gram.T, driver="evd", overwrite_a=True, check_finite=False)
     if values[-1] <= 0:  # nothing varies, and one empty mode spares every caller a special case
         return Spectrum(np.ones(1, np.float32), np.zeros((design.features, 1), np.float32))
     kept = np.flatnonzero(values > _RESOLUTION * values[-1])[::-1]

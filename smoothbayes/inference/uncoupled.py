@@ -9,7 +9,8 @@ import numpy as np
 from smoothbayes.inference.problem import Problem
 from smoothbayes.inference.ridge import additive_ridge
 
-_NEWTON_STEPS, _HALVINGS = 7, 5
+_STEPS = (2, 2, 2, 2, 4)  # after each renewal of the preconditioner and the ridge
+_ATTEMPTS = 6
 _OWN_PENALTY = 2.0
 _GOLDEN = (5**0.5 - 1) / 2
 f32 = np.float32
@@ -54,7 +55,7 @@ def _slopes(gram: np.ndarray) -> np.ndarray:
 
 
 def poisson(shared: np.ndarray, own: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Newton's method, with a ridge on the covariates whose strength each target learns."""
+    """Conjugate gradients, with a ridge on the covariates whose strength each target learns."""
     samples, split = shared.shape
     coefficients = np.zeros((len(y), split + own.shape[1]), f32)
     coefficients[:, 0] = np.log((y.sum(1) + 0.5) / samples) / shared[0, 0]
@@ -62,53 +63,58 @@ def poisson(shared: np.ndarray, own: np.ndarray, y: np.ndarray) -> np.ndarray:
     penalty[:, 0], penalty[:, 1:split] = 1e-3 / samples, 20 / samples
     z = predict(shared, own, coefficients)
     rate = np.exp(z)
-    for _ in range(_NEWTON_STEPS):
-        errors = y - rate
-        gradient = np.hstack([errors @ shared, (own @ errors[..., None])[..., 0]])
-        gradient -= penalty * coefficients
-        hessians = np.stack([_hessian(shared, *row) for row in zip(own, y, rate, strict=True)])
-        inverse = np.linalg.inv(hessians + penalty[:, None] * np.eye(len(gradient.T)))
-        move = (inverse @ gradient[..., None])[..., 0].astype(f32)
-        change = predict(shared, own, move)
-        step, z, rate = _line_search(y, z, rate, change, penalty, coefficients, move)
-        coefficients += step * move
-        covariates = np.s_[:, 1:split]
-        determined = 1 - (penalty * np.einsum("tii->ti", inverse))[covariates]
-        energy = samples * 0.01 + (coefficients[covariates] ** 2).sum(1, keepdims=True)
-        penalty[covariates] = (1 + determined.sum(1, keepdims=True)) / energy
+    for stage, steps in enumerate(_STEPS):
+        hessians = np.stack([_hessian(shared, *row) for row in zip(own, rate, strict=True)])
+        inverse = np.linalg.inv(hessians + penalty[:, None] * np.eye(len(penalty.T), dtype=f32))
+        if stage:  # MacKay's update, from how many covariates the data determine
+            determined = 1 - (penalty * np.einsum("tii->ti", inverse))[:, 1:split]
+            energy = samples * 0.01 + (coefficients[:, 1:split] ** 2).sum(1, keepdims=True)
+            penalty[:, 1:split] = (1 + determined.sum(1, keepdims=True)) / energy
+        move, last_gradient, last_size = np.zeros((3, *penalty.shape), f32)
+        for _ in range(steps):
+            errors = y - rate
+            gradient = np.hstack([errors @ shared, (own @ errors[..., None])[..., 0]])
+            gradient -= penalty * coefficients
+            ascent = (inverse @ gradient[..., None])[..., 0]
+            turn = _dot(ascent, gradient - last_gradient).clip(0) / (last_size + f32(1e-6))
+            move, last_gradient, last_size = ascent + turn * move, gradient, _dot(ascent, gradient)
+            change = predict(shared, own, move)
+            step, rate = _line_search(
+                z, rate, change, _dot(gradient, move), _dot(penalty * move, move)
+            )
+            z += step * change
+            coefficients += step * move
     return coefficients
 
 
-def _hessian(shared: np.ndarray, own: np.ndarray, y: np.ndarray, rate: np.ndarray) -> np.ndarray:
-    """From samples drawn by their weight in it, so that its cost does not grow with the recording.
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.vecdot(first, second)[:, None]
 
-    Half of the weight is the count, which keeps a step tame where the rate is still far too low.
-    """
-    weight = np.cumsum(rate + y, dtype=float) / 2
+
+def _hessian(shared: np.ndarray, own: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    """From samples drawn mostly by their rate, so that its cost does not grow with the recording."""
+    chance = rate + 0.3 * rate.mean()
+    total = np.cumsum(chance, dtype=float)
     draws = np.arange(1000 + 12 * shared.shape[1])
-    places = (draws + draws * _GOLDEN % 1) * (weight[-1] / draws.size)
-    rows = np.searchsorted(weight, places)
+    rows = np.searchsorted(total, (draws + draws * _GOLDEN % 1) * (total[-1] / draws.size))
     features = np.hstack([shared[rows], own[:, rows].T])
-    return features.T @ features * (weight[-1] / draws.size)
+    features *= np.sqrt(rate[rows] / chance[rows] * f32(total[-1] / draws.size))[:, None]
+    return features.T @ features
 
 
 def _line_search(
-    y: np.ndarray,
-    z: np.ndarray,
-    rate: np.ndarray,
-    change: np.ndarray,
-    penalty: np.ndarray,
-    coefficients: np.ndarray,
-    move: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Shorten each target's step until the penalised likelihood rises. Returns (step, z, rate)."""
-    step, gain = np.ones((len(y), 1), f32), np.vecdot(y, change)[:, None]
-    for attempt in range(_HALVINGS + 1):
-        new_z = z + step * change
-        new_rate = np.exp(np.minimum(new_z, 20))
-        cost = (penalty * step * move * (coefficients + step * move / 2)).sum(1, keepdims=True)
-        worse = (new_rate - rate).sum(1, keepdims=True) + cost - step * gain > 0.05
-        if not worse.any():
+    z: np.ndarray, rate: np.ndarray, change: np.ndarray, slope: np.ndarray, ridge: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Newton's step along `change`, shortened wherever it overshoots. Returns it and the rates.
+
+    `slope` and `ridge` are the objective's slope and the penalty's curvature along the line.
+    """
+    step = slope / (_dot(rate * change, change) + ridge + f32(1e-12))
+    for attempts_left in range(_ATTEMPTS, -1, -1):
+        new_rate = np.exp((z + step * change).clip(-40, 20))
+        overshoot = (_dot(new_rate - rate, change) + step * ridge) * slope / (slope**2 + f32(1e-6))
+        if not attempts_left or (overshoot < 1.5).all():
             break
-        step = np.where(worse, step * f32(0.4 if attempt < _HALVINGS - 1 else 0), step)
-    return step, new_z, new_rate
+        shorter = overshoot.clip(1, 25) ** -0.5 if attempts_left > 1 else f32(0)
+        step = np.where(overshoot < 1.5, step, step * shorter)
+    return step, new_rate

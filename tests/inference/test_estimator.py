@@ -104,4 +104,4 @@ def test_the_thread_count_changes_nothing():
         one = sb.OptimalRegressor().fit(x, y).coef_
     with threadpool_limits(2):
         two = sb.OptimalRegressor().fit(x, y).coef_
-    np.testing.assert_allclose(one, two, atol=1e-4)
+    np.testing.assert_array_equal(one, two)

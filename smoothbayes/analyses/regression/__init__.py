@@ -19,11 +19,13 @@ from smoothbayes.analyses.samples.selection import select
 from smoothbayes.inference.fitting import fit_targets
 from smoothbayes.inference.iteration import Estimates
 from smoothbayes.inference.pilot import run_pilot
+from smoothbayes.inference.threads import reproducible
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.regression import RegressionSettings
 from smoothbayes.theory import solve_design_scalars, solve_scalars
 
 
+@reproducible()
 def deconvolve(recording: Recording, settings: RegressionSettings) -> xr.Dataset:
     """Learn the noise and the prior from a pilot set of targets."""
     regression = Regression(take_samples(recording, settings), settings)
@@ -31,6 +33,7 @@ def deconvolve(recording: Recording, settings: RegressionSettings) -> xr.Dataset
     return to_dataset(regression, problem, run_pilot(problem, regression.choices()))
 
 
+@reproducible()
 def scalars(distributions: xr.Dataset, settings: RegressionSettings) -> xr.Dataset:
     """The smoothing scalars: by the closed form, and for this design's spectrum."""
     noise, prior = (stored_mixture(distributions, name) for name in ("noise", "prior"))
@@ -43,6 +46,7 @@ def scalars(distributions: xr.Dataset, settings: RegressionSettings) -> xr.Datas
     return xr.Dataset(values | {"alpha": samples / features, "prior_variance": prior.variance})
 
 
+@reproducible()
 def fit(
     recording: Recording,
     settings: RegressionSettings,
@@ -64,6 +68,7 @@ def fit(
     return xr.Dataset(variables, {"target": np.concatenate(blocks)})
 
 
+@reproducible()
 def gather(
     recording: Recording,
     settings: RegressionSettings,
@@ -84,6 +89,7 @@ def gather(
     return result
 
 
+@reproducible()
 def evidence(
     recording: Recording, settings: RegressionSettings, connectivity: xr.Dataset
 ) -> xr.Dataset:
@@ -92,6 +98,7 @@ def evidence(
     return regression_evidence(recording, settings, connectivity)
 
 
+@reproducible()
 def compare(recording: Recording, settings: RegressionSettings) -> xr.Dataset:
     from smoothbayes.analyses.comparison import compare_epochs
 

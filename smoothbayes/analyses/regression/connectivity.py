@@ -13,7 +13,6 @@ from smoothbayes.inference.discoveries import call_edges
 from smoothbayes.inference.iteration import Estimates
 from smoothbayes.inference.prior import Cavities, logistic
 from smoothbayes.inference.signs import excitatory_probability
-from smoothbayes.inference.threads import alone
 from smoothbayes.settings.regression import LaggedSettings, RegressionSettings
 
 _POWER = 0.84  # error bars beyond the threshold at which four real edges in five are called
@@ -47,7 +46,7 @@ def describe(
     if not directed:
         z = (z + z.T) / 2
     cavities = Cavities(z, np.broadcast_to(f32(1), z.shape), pairs, layout.groups)
-    calls = alone(lambda: weigh_pairs(cavities, attrs["freedom"], directed, settings.dale))
+    calls = weigh_pairs(cavities, attrs["freedom"], directed, settings.dale)
     gain = layout.gain(estimates.scale) if directed else len(neurons) ** -0.5
     gain = (gain * pairs).astype(f32)
     sizes = _sizes(conclusion, calls, z[:, 0], gain * basis[:, 0].sum())
