@@ -37,7 +37,7 @@ def fit_peers(samples: Samples, history: int) -> dict[str, tuple[np.ndarray, np.
         found[:, :, others] = standard / x.std(0), abs(standard) / y.std()
         return found
 
-    weights, scores = np.stack(thread_map(fit, neurons), axis=-1)
+    weights, scores = np.stack(thread_map(fit, neurons.tolist()), axis=-1)
     if samples.counts:
         weights /= activity.mean(0)
     return dict(zip(PEERS, zip(weights, scores, strict=True), strict=True))

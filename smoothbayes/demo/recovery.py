@@ -56,7 +56,7 @@ def recover(simulation: Simulation, session: Path, analyses: list[str]) -> Recov
         result = open_dataset(session / analysis / "connectivity.zarr")
         matrices = (result[name].to_numpy() for name in ("weight", "score", "significant"))
         estimates[f"smoothbayes {analysis}"] = Estimate(*matrices)
-    settings = LaggedSettings()  # type: ignore[call-arg]
+    settings = LaggedSettings()
     peers = fit_peers(take_samples(recording, settings), settings.history)
     for name, (weights, scores) in peers.items():
         estimates[name] = Estimate(weights, scores, weights != 0 if name == "lasso" else None)
