@@ -14,6 +14,7 @@ _POWER = 0.84  # error bars beyond the threshold at which four synapses in five 
 _LEAST_THRESHOLD = 2.0
 _SETTLED = 0.5  # the most that a probability may still move in the last round
 _LEAST_BASELINE = 0.5  # coincidences in a bin
+_LEAST_DOUBT = 1e-6  # the posterior leaves out shapes less probable than this
 _MISFIT = 0.25
 _DECAYS = 4
 _FLANK_BINS = 6
@@ -61,7 +62,7 @@ def _read(network: Network, view: View, matcher: Matcher) -> tuple[int, slice, d
     raw, raw_variance = reading.unshrunken()
     values = {
         "weight": weight,
-        "weight_sd": np.sqrt(variance),
+        "weight_sd": np.sqrt(variance + _LEAST_DOUBT * raw_variance),
         "raw": raw + reading.presence * (counted - raw),
         "raw_sd": np.sqrt(raw_variance + reading.presence * (counting_variance - raw_variance)),
         "detectable": reading.detectable(),

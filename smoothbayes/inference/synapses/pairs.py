@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-_BLOCK = 1024
+_BLOCK = 512
 
 
 class Pairs:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from scipy.special import expit, log_softmax, softmax
 
 from smoothbayes.inference.synapses.prior import (
     PRECISION_START,
@@ -15,6 +16,8 @@ from smoothbayes.inference.synapses.prior import (
 
 _NEGLIGIBLE = 7.0  # in log probability
 _SEARCH_COST = 6.0  # about what a synapse must gain in log likelihood to pay for its prior
+_LEAST_CHANCE = 1e-6
+f32, u32 = np.float32, np.uint32
 
 
 @dataclass(frozen=True)
@@ -49,105 +52,90 @@ class Matcher:
         (pairs, 2) each sign's log prior odds."""
         weighted = rows @ self.precisions
         log_null = self._log_norms + log_shares - 0.5 * np.einsum("cpl,pl->pc", weighted, rows)
-        log_null = np.ascontiguousarray(log_null - log_null.max(1, keepdims=True))
+        log_null = log_softmax(log_null, axis=1)
         z = weighted @ self._filters
         hope = log_null + np.maximum(0.5 * np.abs(z).max(2).T ** 2 - _SEARCH_COST, 0)
         hope -= hope.max(1, keepdims=True)
-        viable = np.ascontiguousarray(np.maximum(hope, log_null) > -_NEGLIGIBLE)
-        pairs, shapes = log_scales.shape
-        result = Posterior(
-            *(
-                np.zeros((pairs, *shape), dtype=np.float32)
-                for shape in [(2,), (2,), log_null.shape[1:], (2, shapes), (shapes,), (shapes,)]
-            ),
-            cells=np.zeros(self._tables.shape[:3], dtype=np.float32),
+        pairs, classes = np.array(np.nonzero(np.maximum(hope, log_null) > -_NEGLIGIBLE), order="C")
+        z, errors = z[classes, pairs], self.errors[classes]
+        places = (
+            log_scales[pairs] - np.log(self.errors)[classes] - PRECISION_START
+        ) / PRECISION_STEP
+        places = (places + 0.5).clip(0, self._tables.shape[1] - 1).astype(np.uint8)
+        terms, peaks = _log_terms(z, places, self._log_shapes, self._tables)
+        np.exp(np.maximum(terms, -20, out=terms), out=terms)
+        # A row of these arrays is one pair under one class of background.
+        peaks += log_null[pairs, classes, None]
+        firsts = np.searchsorted(pairs, np.arange(len(rows)))
+        log_factors = np.logaddexp.reduceat(peaks + np.log(terms.sum(2)), firsts)
+        present = expit(np.logaddexp(*(log_factors + odds).T))
+        signs = softmax(log_factors + odds, axis=1)
+        terms *= (np.exp(peaks - log_factors[pairs]) * signs[pairs])[..., None]
+        membership = (1 - present[:, None]) * np.exp(log_null.clip(-30))
+        membership[pairs, classes] += present[pairs] * terms.sum((1, 2))
+        shapes = np.zeros((len(rows), *terms.shape[1:]), dtype=f32)
+        mean, square = np.zeros((2, *log_scales.shape), dtype=f32)
+        cells = np.zeros(self._tables.shape[:3], dtype=f32)
+        _add_moments(
+            terms, z, places, errors, pairs, present, self._tables, shapes, mean, square, cells
         )
-        _sum_over_synapses(
-            z,
-            log_null,
-            viable,
-            (log_scales - PRECISION_START) / PRECISION_STEP + 0.5,
-            -np.log(self.errors) / PRECISION_STEP,
-            np.ascontiguousarray(odds),
-            self.errors,
-            self._log_shapes,
-            self._tables,
-            *vars(result).values(),
-        )
-        return result
+        presence = present[:, None] * signs
+        return Posterior(log_factors, presence, membership, shapes, mean, square, cells)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _sum_over_synapses(
+@njit(cache=True, nogil=True, fastmath=True)
+def _log_terms(
+    z: np.ndarray, places: np.ndarray, log_shapes: np.ndarray, tables: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log of prior times Bayes factor (rows, 2, shapes) less its peak, and that peak."""
+    terms, peaks = np.empty((len(z), 2, z.shape[1]), f32), np.empty((len(z), 2), f32)
+    last = f32(tables.shape[2] - 1.001)
+    for row in range(len(z)):
+        for sign in range(2):
+            peak = f32(-1e30)
+            for shape in range(z.shape[1]):
+                value = max(z[row, shape] * f32(1 - 2 * sign), f32(Z_START))
+                position = min((value - f32(Z_START)) * f32(1 / Z_STEP), last)
+                place, cell = places[row, shape], u32(position)
+                low, high = tables[sign, place, cell, 0], tables[sign, place, cell + u32(1), 0]
+                term = low + (high - low) * (position - f32(cell)) + f32(0.5) * value * value
+                terms[row, sign, shape] = term = term + log_shapes[sign, shape]
+                peak = max(peak, term)
+            for shape in range(z.shape[1]):
+                terms[row, sign, shape] -= peak
+            peaks[row, sign] = peak
+    return terms, peaks
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_moments(
+    chances: np.ndarray,
     z: np.ndarray,
-    log_null: np.ndarray,
-    viable: np.ndarray,
-    pair_rows: np.ndarray,
-    class_rows: np.ndarray,
-    odds: np.ndarray,
+    places: np.ndarray,
     errors: np.ndarray,
-    log_shapes: np.ndarray,
+    pairs: np.ndarray,
+    present: np.ndarray,
     tables: np.ndarray,
-    log_factors: np.ndarray,
-    presence: np.ndarray,
-    membership: np.ndarray,
     shapes: np.ndarray,
     mean: np.ndarray,
     square: np.ndarray,
     cells: np.ndarray,
 ) -> None:
-    """A term's row of the tables is the sum of its pair's part and its class's."""
-    classes, pairs, count = z.shape
-    terms, places = np.empty((2, classes, count)), np.empty((2, classes, count))
-    rows, peaks, sums = np.empty((classes, count), np.int64), np.empty(2), np.empty(2)
-    for pair in range(pairs):
-        null = 0.0
-        peaks[0] = peaks[1] = -1e30
-        for kind in range(classes):
-            null += np.exp(log_null[pair, kind])
-            for shape in range(count * viable[pair, kind]):
-                row = int(pair_rows[pair, shape] + class_rows[kind, shape])
-                rows[kind, shape] = row = min(max(row, 0), tables.shape[1] - 1)
-                for sign in range(2):
-                    value = max(z[kind, pair, shape] * (1 - 2 * sign), Z_START)
-                    place = min((value - Z_START) / Z_STEP, tables.shape[2] - 1.001)
-                    low, high = (
-                        tables[sign, row, int(place), 0],
-                        tables[sign, row, int(place) + 1, 0],
-                    )
-                    term = low + (high - low) * (place - int(place)) + 0.5 * value * value
-                    term += log_null[pair, kind] + log_shapes[sign, shape]
-                    terms[sign, kind, shape], places[sign, kind, shape] = term, place
-                    peaks[sign] = max(peaks[sign], term)
+    """Sum the rows of each pair into the last four. `chances` are given that there is a synapse."""
+    for row in range(len(z)):
+        pair = u32(pairs[row])
         for sign in range(2):
-            sums[sign] = 0.0
-            for kind in range(classes):
-                for shape in range(count * viable[pair, kind]):
-                    term = terms[sign, kind, shape] - peaks[sign]
-                    terms[sign, kind, shape] = np.exp(np.float32(term)) if term > -9 else 0.0
-                    sums[sign] += terms[sign, kind, shape]
-            log_factors[pair, sign] = peaks[sign] + np.log(sums[sign] / null)
-        up, down = log_factors[pair, 0] + odds[pair, 0], log_factors[pair, 1] + odds[pair, 1]
-        top = max(up, down)
-        either = np.exp(up - top) + np.exp(down - top)
-        present = 1 / (1 + np.exp(min(-top, 60.0)) / either)
-        for kind in range(classes):
-            membership[pair, kind] = (1 - present) * np.exp(max(log_null[pair, kind], -40.0)) / null
-        for sign in range(2):
-            share = np.exp(max((down if sign else up) - top, -30.0)) / either
-            presence[pair, sign] = present * share
-            for kind in range(classes):
-                for shape in range(count * viable[pair, kind]):
-                    given = terms[sign, kind, shape] * share / sums[sign]
-                    if given < 1e-5:
-                        continue
-                    shapes[pair, sign, shape] += given
-                    chance, error = given * present, errors[kind, shape]
-                    row, cell = rows[kind, shape], int(places[sign, kind, shape] + 0.5)
-                    size = z[kind, pair, shape] + tables[sign, row, cell, 1] * (1 - 2 * sign)
-                    membership[pair, kind] += chance
-                    cells[sign, row, cell] += chance
-                    mean[pair, shape] += chance * size * error
-                    square[pair, shape] += (
-                        chance * (size**2 + tables[sign, row, cell, 2]) * error**2
-                    )
+            for shape in range(z.shape[1]):
+                shapes[pair, sign, shape] += chances[row, sign, shape]
+            for shape in range(z.shape[1]):
+                chance = chances[row, sign, shape] * present[pair]
+                if chance < _LEAST_CHANCE:
+                    continue
+                position = (z[row, shape] * (1 - 2 * sign) - Z_START) / Z_STEP + 0.5
+                place, cell = places[row, shape], u32(min(max(position, 0), tables.shape[2] - 1))
+                size = z[row, shape] + tables[sign, place, cell, 1] * (1 - 2 * sign)
+                cells[sign, place, cell] += chance
+                mean[pair, shape] += chance * size * errors[row, shape]
+                square[pair, shape] += (
+                    chance * (size**2 + tables[sign, place, cell, 2]) * errors[row, shape] ** 2
+                )
