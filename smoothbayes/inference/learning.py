@@ -63,7 +63,7 @@ def _relearn_prior(model: Model, blocks: list[Block], lessons: Lessons, rounds_d
     enough = targets >= prior_learning.FEWEST_TARGETS_FOR_CLASSES
     if lessons.dale and enough and rounds_done >= _ROUNDS_BEFORE_CLASSES and not prior.has_classes:
         prior = prior_learning.with_classes(prior)
-    return prior_learning.relearn(prior, cavities, cycles=1 if model.prior else 3)
+    return prior_learning.relearn(prior, cavities, cycles=2)
 
 
 def _relearn_noise(noise: Noise, blocks: list[Block], lessons: Lessons, rounds_done: int) -> Noise:
