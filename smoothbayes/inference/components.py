@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from smoothbayes.inference.prior import Cavities, Prior
 
@@ -72,8 +71,12 @@ def _skewed(
 def component_posterior(prior: Prior, cavities: Cavities) -> Components:
     """`logs` are log posterior probabilities."""
     logs, means, variances = component_evidence(prior, cavities)
-    logs += np.log(prior.source_weights[0])[:, None]
     logs[1:] += prior.prior_log_odds(cavities.groups) - prior.prior_log_odds(())
     if len(prior.classes) > 1:
         logs[1:] += prior.posterior(cavities).log_factors[:, 1:].sum(1)
-    return Components(logs - logsumexp(logs, 0), means, variances)
+    logs -= logs.max(0)
+    likelihood, weights = np.exp(logs), 0.0
+    for share, given in prior.by_class():
+        own = given.source_weights[0][:, None]
+        weights = weights + share * own / (own * likelihood).sum(0)
+    return Components(logs + np.log(weights), means, variances)

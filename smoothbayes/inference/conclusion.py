@@ -33,7 +33,7 @@ class Conclusion:
             self.prior = self._prior_with_tails()
         if self.prior.has_classes:
             self.prior = prior_learning.with_membership(self.prior, self._cavities, self.chunks)
-        self.model = replace(model, prior=self.prior)
+        self._class_models = [(s, replace(model, prior=p)) for s, p in self.prior.by_class()]
         self.mean, self.variance = map(np.concatenate, zip(*self._each(self._moments), strict=True))
 
     def _each(self, function: Callable[[np.ndarray], Result]) -> list[Result]:
@@ -72,9 +72,21 @@ class Conclusion:
         taper[:, 4::2] = _TAPER * counts[:, 2:-2:2] * (counts[:, 4::2] < counts[:, 2:-2:2])
         return prior_learning.relearn(prior, cavities, 16, taper.clip(0, _MOST_TAPER))
 
+    def _sparse_moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        arrays = self._cavity_arrays(targets)
+        parts = [
+            (
+                np.tile(share, self.layout.bases).astype(np.float32),
+                *model.posterior(self.layout, *arrays),
+            )
+            for share, model in self._class_models
+        ]
+        mean = np.sum([share * mean for share, mean, _ in parts], 0)
+        return mean, np.sum([share * (v + (m - mean) ** 2) for share, m, v in parts], 0)
+
     def _moments(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         estimates = self.estimates
-        mean, variance = self.model.posterior(self.layout, *self._cavity_arrays(targets))
+        mean, variance = self._sparse_moments(targets)
         if self.layout.skew is not None:
             cavities, units = self._cavities(targets), self._units(targets)
             exact, spread = component_posterior(self.prior, cavities).moments()

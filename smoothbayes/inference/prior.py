@@ -1,6 +1,7 @@
 """The prior on weights: a pair is absent, or each of its coefficients comes from a mixture."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -77,6 +78,17 @@ class Prior:
         """(bases, components, sources)."""
         pairs = zip(self.classes, self.membership, strict=True)
         return np.stack([classes.weights.T @ shares for classes, shares in pairs]).clip(1e-12)
+
+    def by_class(self) -> Iterator[tuple[np.ndarray, "Prior"]]:
+        """Each class's probability for each source, and the prior if all sources were in it.
+
+        Once `membership` holds a pair's own evidence, mixing the posteriors under these priors
+        counts that evidence once, where the posterior under `source_weights` counts it twice.
+        """
+        for share, sure in zip(self.membership[0], np.eye(len(self.membership[0])), strict=True):
+            membership = self.membership.copy()
+            membership[0] = sure[:, None]
+            yield share, replace(self, membership=membership)
 
     def mixture(self, basis: int = 0) -> GaussianMixture:
         """The prior of one coefficient, over all sources."""
