@@ -1,5 +1,7 @@
 """The error of the weights, beside tuned peers."""
 
+import numpy as np
+
 from benchmarks import rivals
 from benchmarks.environments import call_peer
 from benchmarks.measure import print_table, run_parts
@@ -22,7 +24,7 @@ _NOTE = (
 )
 
 
-def _scored(weights: dict, truth: object) -> dict:
+def _scored(weights: dict, truth: np.ndarray) -> dict:
     errors = {
         name: None if found is None else rivals.relative_error(found, truth)
         for name, found in weights.items()
@@ -62,7 +64,7 @@ def linear() -> None:
         (linear_row(*case) for case in LINEAR),
         _NOTE.format(SCORED, NEURONS) + " ML and MAP are given the true distributions. ML needs "
         "P above N, and MAP a prior with a density, which a sparse one lacks. skglm is a Huber "
-        "loss with MCP, at the best of 126 settings as judged by the true weights.",
+        "loss with MCP, with its three parameters tuned on the true weights.",
     )
 
 

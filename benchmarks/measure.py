@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from smoothbayes.inference.threads import thread_count
@@ -80,6 +81,12 @@ def run_parts(*parts: Callable[[], None]) -> None:
     named = {part.__name__: part for part in parts}
     for name in choose(list(named)):
         named[name]()
+
+
+def real_data(pattern: str) -> list[Path]:
+    """Matching files in the folder that SMOOTHBAYES_TEST_DATA names, and none without it."""
+    folder = os.environ.get("SMOOTHBAYES_TEST_DATA")
+    return sorted(Path(folder).glob(pattern)) if folder else []
 
 
 def describe_machine() -> str:

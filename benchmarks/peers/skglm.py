@@ -1,5 +1,6 @@
 """skglm's Huber loss with the minimax concave penalty, tuned on the true weights."""
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -17,20 +18,25 @@ def huber_mcp(x: np.ndarray, y: np.ndarray, truth: np.ndarray) -> dict:
     inputs = np.asfortranarray((x - x.mean(0)) / scale)
     noise = np.median(abs(y - x @ truth), axis=0) / 0.6745
     targets = np.ascontiguousarray((y / noise).T)
-    paths = [
-        np.stack([_path(inputs, target, *setting) for target in targets], axis=-1)
-        for setting in product(THRESHOLDS, CONCAVITIES)
-    ]
-    candidates = np.concatenate(paths) * noise / scale[:, None]
-    return {"weights": candidates[((candidates - truth) ** 2).sum((1, 2)).argmin()]}
+    least, best = np.inf, None
+    for setting in product(THRESHOLDS, CONCAVITIES):
+        on_path = np.inf
+        for fits in zip(*(_path(inputs, target, *setting) for target in targets), strict=True):
+            weights = np.column_stack(fits) * noise / scale[:, None]
+            error = ((weights - truth) ** 2).sum()
+            if error > 1.5 * on_path:  # weaker penalties only overfit more, and are slow
+                break
+            on_path = min(on_path, error)
+            if error < least:
+                least, best = error, weights
+    return {"weights": best}
 
 
-def _path(x: np.ndarray, y: np.ndarray, threshold: float, concavity: float) -> np.ndarray:
+def _path(x: np.ndarray, y: np.ndarray, threshold: float, concavity: float) -> Iterator[np.ndarray]:
     solver = AndersonCD(max_iter=10, max_epochs=200, tol=1e-3)
-    weights, fitted, path = np.zeros(x.shape[1] + 1), np.zeros(len(x)), []
+    weights, fitted = np.zeros(x.shape[1] + 1), np.zeros(len(x))
     for penalty in PENALTIES * min(threshold, 1) / np.sqrt(len(x)):
         mcp = MCPenalty(penalty, concavity / min(threshold, 1))
         weights = solver.solve(x, y, Huber(threshold), mcp, weights, fitted)[0]
         fitted = x @ weights[:-1] + weights[-1]
-        path.append(weights[:-1].copy())
-    return np.array(path)
+        yield weights[:-1]

@@ -30,10 +30,11 @@ def demo(
     files = write_demo_recordings(out / "recordings")
     settings = load_settings(None, {"inputs": list(map(str, files)), "out": str(out)})
     result = run_and_show(settings, cores=cores)
+    if all(row["status"] in ("ok", "skipped") for row in result.rows):
+        typer.echo("\nFitting ridge and lasso for comparison")
+        _show_recovery(files, result.rows, result.out)
     if not result.ok:
         raise typer.Exit(1)
-    typer.echo("\nFitting ridge and lasso for comparison")
-    _show_recovery(files, result.rows, result.out)
 
 
 def _show_recovery(files: list[Path], rows: list[dict], out: Path) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from smoothbayes.planning import Plan
 
+_BARELY_RESOLVED = 0.8
 _HEADINGS = {
     "per_input": "per input",
     "seconds": "duration",
@@ -101,6 +102,8 @@ def _show(chosen: "Plan", table: "pd.DataFrame") -> None:
     if chosen.recorded:
         now = chosen.error(chosen.recorded)
         typer.echo(f"The run's {chosen.recorded:,} samples give an error of {now:.2g}.")
+        if now > _BARELY_RESOLVED:
+            typer.echo("It barely resolves its weights, and there may be none: this plan is rough.")
     text = table.map(_number)
     if "seconds" in table:
         text["seconds"] = table["seconds"].map(_duration)

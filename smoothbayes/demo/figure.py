@@ -50,7 +50,13 @@ def _curves(axes: Axes, recovery: Recovery) -> None:
         axes.plot(recall, precision, color=_COLOURS[method], label=label)
     axes.set(xlim=(0, 1), ylim=(0, 1.03), xlabel="Share of edges found", ylabel="Precision")
     axes.legend(
-        title="Average precision", loc="lower left", fontsize=8, title_fontsize=9, frameon=False
+        title="Average precision",
+        loc="lower left",
+        fontsize=8,
+        title_fontsize=9,
+        frameon=False,
+        handlelength=0.8,
+        borderaxespad=0,
     )
     axes.set_box_aspect(1)
     axes.spines[["top", "right"]].set_visible(False)
