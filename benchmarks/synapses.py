@@ -1,0 +1,208 @@
+"""The synaptic analysis beside TSPE and nemos: accuracy on known wiring, speed and memory.
+
+The parts `public`, `public_tspe`, `public_nemos` and `retina` read the folder that
+SMOOTHBAYES_TEST_DATA names, and are left out without it.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import average_precision_score, matthews_corrcoef
+
+import smoothbayes as sb
+from benchmarks.environments import call_peer
+from benchmarks.measure import print_table, process_usage, run_parts, timed
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.simulate.synaptic import Circuit, simulate_circuit
+
+Networks = Iterator[tuple[str, Recording, np.ndarray]]
+
+CIRCUITS = {
+    "plain": Circuit(),
+    "hidden neurons": Circuit(hidden=120, integrate=True, strength=1, inhibition=2.5, seconds=900),
+    "40 Hz rhythm": Circuit(oscillation=0.9, latency=0.006),
+    "network bursts": Circuit(network_bursts=4, latency=0.01, strength=0.5, rate=3),
+    "bursting neurons": Circuit(self_bursts=5, strength=0.7, hidden=20),
+    "low rates": Circuit(rate=0.8, strength=1.8),
+    "uneven rates": Circuit(rate=2, rate_spread=1.4, strength=0.7, integrate=True, hidden=60),
+    "200 seconds": Circuit(seconds=200, strength=1.2),
+    "long delays": Circuit(delays=(0.001, 0.02), decay=0.004, integrate=True, strength=0.7),
+    "slow synapses": Circuit(decay=0.008, integrate=True, strength=0.4, hidden=20),
+}
+SEED = 100
+# nemos holds a dense design and takes minutes for each network, so it is given fewer.
+NEMOS_CIRCUITS = ("plain", "hidden neurons", "200 seconds")
+NEMOS_NEURON_SECONDS = 200_000
+
+_INDEPENDENT = """
+import numpy as np, smoothbayes as sb
+rng = np.random.default_rng(0)
+trains = (np.sort(rng.uniform(0, {seconds}, 5 * {seconds})) for _ in range({neurons}))
+sb.analyse(sb.Recording.from_spikes(trains, observed=[(0, {seconds})]), "synaptic")
+"""
+
+
+def _simulate(circuit: Circuit) -> tuple[Recording, np.ndarray]:
+    wiring = simulate_circuit(circuit, SEED)
+    recording = Recording.from_spikes(wiring.trains, [(0, circuit.seconds)], min_spikes=1)
+    return recording, wiring.weights
+
+
+def _simulated(names: Iterable[str] = CIRCUITS) -> Networks:
+    return ((name, *_simulate(CIRCUITS[name])) for name in names)
+
+
+def _small(networks: Networks) -> Networks:
+    for name, recording, truth in networks:
+        if len(recording.neurons) * recording.observed_seconds <= NEMOS_NEURON_SECONDS:
+            yield name, recording, truth
+
+
+def _data(pattern: str) -> list[Path]:
+    folder = os.environ.get("SMOOTHBAYES_TEST_DATA")
+    return sorted(Path(folder).glob(pattern)) if folder else []
+
+
+def _public() -> Networks:
+    for file in _data("truth/*.nwb"):
+        yield file.stem, sb.read_nwb(file), np.load(file.with_suffix(".npy"))
+
+
+def _precisions(truth: np.ndarray, ranking: np.ndarray, signs: np.ndarray) -> dict:
+    """For one sign, the other's synapses are left out and an edge of the wrong sign ranks last."""
+    known = np.isfinite(truth) & ~np.eye(len(truth), dtype=bool)
+    row = {"AP": average_precision_score(truth[known] != 0, ranking[known])}
+    for name, sign in (("AP, excitatory", 1), ("AP, inhibitory", -1)):
+        kept, signed = known & (truth * sign >= 0), np.where(signs == sign, ranking, -1e9)
+        real = truth[kept] != 0
+        row[name] = average_precision_score(real, signed[kept]) if real.any() else None
+    return row
+
+
+def _ours(recording: Recording, truth: np.ndarray) -> dict:
+    seconds, result = timed(lambda: sb.analyse(recording, "synaptic"))
+    known = np.isfinite(truth) & ~np.eye(len(truth), dtype=bool)
+    signs, real = np.sign(result["weight"].values), truth[known] != 0
+    called = result["significant"].values[known]
+    row = _precisions(truth, result["score"].values, signs)
+    for name, sign in (("Found, excitatory", 1), ("Found, inhibitory", -1)):
+        found = (called & (signs[known] == sign))[truth[known] * sign > 0]
+        row[name] = found.mean() if found.size else None
+    false = (called & ~real).sum() / max(called.sum(), 1)
+    return row | {"MCC": matthews_corrcoef(real, called), "False calls": false, "Seconds": seconds}
+
+
+def _ask(peer: str, recording: Recording) -> dict:
+    assert recording.spikes
+    spikes = recording.spikes
+    return call_peer(peer, "connections", times=spikes.times, offsets=spikes.offsets)
+
+
+def _peer(name: str) -> Callable[[Recording, np.ndarray], dict]:
+    def score(recording: Recording, truth: np.ndarray) -> dict:
+        answer = _ask(name, recording)
+        scores = np.nan_to_num(answer["scores"])
+        return _precisions(truth, np.abs(scores), np.sign(scores)) | {"Seconds": answer["seconds"]}
+
+    return score
+
+
+def _accuracy(title: str, networks: Networks, method: Callable[..., dict]) -> None:
+    def rows() -> Iterator[dict]:
+        scores = []
+        for name, recording, wiring in networks:
+            rows = recording.neurons.index
+            scores.append(method(recording, wiring[np.ix_(rows, rows)]))
+            yield {"Network": name} | scores[-1]
+        if scores:
+            columns = {key: [s[key] for s in scores if s[key] is not None] for key in scores[0]}
+            yield {"Network": "mean"} | {k: np.mean(v) if v else None for k, v in columns.items()}
+
+    print_table(title, rows(), "AP is average precision.")
+
+
+def simulated() -> None:
+    _accuracy("Synapses in simulated circuits: smoothbayes", _simulated(), _ours)
+
+
+def simulated_tspe() -> None:
+    _accuracy("Synapses in simulated circuits: TSPE", _simulated(), _peer("elephant"))
+
+
+def simulated_nemos() -> None:
+    _accuracy("Synapses in simulated circuits: nemos", _simulated(NEMOS_CIRCUITS), _peer("nemos"))
+
+
+def public() -> None:
+    _accuracy("Synapses in the test networks: smoothbayes", _public(), _ours)
+
+
+def public_tspe() -> None:
+    _accuracy("Synapses in the test networks: TSPE", _public(), _peer("elephant"))
+
+
+def public_nemos() -> None:
+    _accuracy("Synapses in the test networks: nemos", _small(_public()), _peer("nemos"))
+
+
+def unconnected() -> None:
+    def row(name: str) -> dict:
+        result = sb.analyse(_simulate(replace(CIRCUITS[name], density=0))[0], "synaptic")
+        neurons, calls = result.sizes["source"], int(result["significant"].sum())
+        return {"Network": name, "Pairs": neurons * (neurons - 1), "Calls": calls}
+
+    print_table("Synaptic calls in the same circuits without their synapses", map(row, CIRCUITS))
+
+
+def speed() -> None:
+    recording, _ = _simulate(Circuit(neurons=100, seconds=3600, strength=0.5))
+    ours = timed(lambda: sb.analyse(recording, "synaptic"), repeats=2).seconds
+    theirs = _ask("elephant", recording)["seconds"]
+    row = {"smoothbayes (s)": ours, "TSPE (s)": theirs, "Times as fast": theirs / ours}
+    print_table("Synapses in an hour of 100 neurons, from spike times to the result", [row])
+
+
+def _usage(code: str) -> dict:
+    seconds, peak_gb = process_usage([sys.executable, "-c", code])
+    return {"Seconds": seconds, "Peak GB": peak_gb}
+
+
+def scaling() -> None:
+    rows = (
+        {"Neurons": neurons, "Hours": hours}
+        | _usage(_INDEPENDENT.format(neurons=neurons, seconds=3600 * hours))
+        for neurons, hours in ((100, 1), (100, 4), (100, 16), (300, 1), (1000, 1))
+    )
+    print_table("The synaptic analysis of independent neurons at 5 Hz, as a whole process", rows)
+
+
+def retina() -> None:
+    rows = (
+        {"File": file.name}
+        | _usage(f"import smoothbayes as s; s.analyse({str(file)!r}, 'synaptic')")
+        for file in _data("recordings/mouse-retina.nwb")
+    )
+    print_table("The synaptic analysis of 1,152 retinal channels, as a whole process", rows)
+
+
+def main() -> None:
+    run_parts(
+        simulated,
+        simulated_tspe,
+        simulated_nemos,
+        public,
+        public_tspe,
+        public_nemos,
+        unconnected,
+        speed,
+        scaling,
+        retina,
+    )
+
+
+if __name__ == "__main__":
+    main()
