@@ -1,7 +1,8 @@
 """Threads, memory and time for a job, from the size of its input.
 
 Ingest has counted the neurons and samples by the time that a later job is submitted. A job that
-is submitted together with its ingest has only the file's size to go by.
+is submitted together with its ingest has only the file's size to go by. The factors lie above what
+was measured; `python -m benchmarks.scale` shows both.
 """
 
 import math
@@ -12,12 +13,12 @@ from smoothbayes.recordings.addresses import is_remote
 from smoothbayes.stages.jobs import Job, SessionPlan
 
 _BASE_MB = 700  # the interpreter, its imports and the compiler
-_BASE_MINUTES = 5
-_SECONDS_A_THREAD = 10  # a job gets one more thread for each such share of work
+_BASE_MINUTES = 3
+_SECONDS_ON_ONE_THREAD = 3  # twice the threads for four times this much work, and so on
 _TYPICAL_BIN_S = 0.05
 _TYPICAL_TRIAL_S = 1.0
 # The work of each stage, in fits.
-_FITS = {"deconvolve": 1, "fit": 1, "gather": 0.2, "evidence": 3, "compare": 3}
+_FITS = {"deconvolve": 0.5, "fit": 1, "evidence": 3, "compare": 3}
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,8 @@ def request(plan: SessionPlan, name: str, attempt: int = 1) -> Request:
     """Memory and time double with each attempt."""
     job, workflow = plan.jobs[name], plan.settings["workflow"]
     cost = _cost(plan, job)
-    threads = 1
-    if job.stage in _FITS:
-        threads = (
-            min(math.ceil(math.sqrt(cost.seconds / _SECONDS_A_THREAD)), workflow["max_threads"])
-            or 1
-        )
+    useful = math.ceil(math.sqrt(cost.seconds / _SECONDS_ON_ONE_THREAD))
+    threads = max(1, min(useful, workflow["max_threads"])) if job.stage in _FITS else 1
     scale = workflow["resource_scale"] * 2 ** (attempt - 1)
     return Request(
         threads=threads,
@@ -73,6 +70,9 @@ def _cost(plan: SessionPlan, job: Job) -> _Cost:
     if job.stage == "report":
         return _Cost(2 * activity_mb + 150 * pairs, 60 + 10 * pairs)
     settings = plan.settings["analyses"][job.analysis]
+    if job.stage == "gather":
+        weights = pairs * settings.get("lags", 1)
+        return _Cost(2 * activity_mb + 150 * pairs + 100 * weights, 15 * weights)
     whole = (_synaptic_fit if settings["kind"] == "synaptic" else _regression_fit)(
         recording, settings
     )
@@ -96,11 +96,11 @@ def _regression_fit(recording: dict[str, Any], settings: dict[str, Any]) -> _Cos
     else:
         samples = recording["observed_s"] / (settings["bin_width"] or _TYPICAL_BIN_S)
     megabytes = (16 * samples * neurons + 100 * features * neurons + 40 * features**2) / 1e6
-    return _Cost(megabytes, (samples * neurons * features + features**3) / 2e8)
+    return _Cost(megabytes, (samples * neurons * (features + 1000) + features**3) / 1e9)
 
 
 def _synaptic_fit(recording: dict[str, Any], settings: dict[str, Any]) -> _Cost:
     pairs = recording["neurons"] ** 2 / 1e6
     return _Cost(
-        4 * recording["activity_mb"] + 2000 * pairs, 500 * pairs + recording["activity_mb"]
+        4 * recording["activity_mb"] + 2000 * pairs, 120 * pairs + recording["activity_mb"] / 4
     )
