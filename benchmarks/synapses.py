@@ -4,18 +4,16 @@ The parts `public`, `public_tspe`, `public_nemos` and `retina` read the folder t
 SMOOTHBAYES_TEST_DATA names, and are left out without it.
 """
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import average_precision_score, matthews_corrcoef
 
 import smoothbayes as sb
 from benchmarks.environments import call_peer
-from benchmarks.measure import print_table, process_usage, run_parts, timed
+from benchmarks.measure import print_table, process_usage, real_data, run_parts, timed
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.simulate.synaptic import Circuit, simulate_circuit
 
@@ -62,13 +60,8 @@ def _small(networks: Networks) -> Networks:
             yield name, recording, truth
 
 
-def _data(pattern: str) -> list[Path]:
-    folder = os.environ.get("SMOOTHBAYES_TEST_DATA")
-    return sorted(Path(folder).glob(pattern)) if folder else []
-
-
 def _public() -> Networks:
-    for file in _data("truth/*.nwb"):
+    for file in real_data("truth/*.nwb"):
         yield file.stem, sb.read_nwb(file), np.load(file.with_suffix(".npy"))
 
 
@@ -184,7 +177,7 @@ def retina() -> None:
     rows = (
         {"File": file.name}
         | _usage(f"import smoothbayes as s; s.analyse({str(file)!r}, 'synaptic')")
-        for file in _data("recordings/mouse-retina.nwb")
+        for file in real_data("recordings/mouse-retina.nwb")
     )
     print_table("The synaptic analysis of 1,152 retinal channels, as a whole process", rows)
 

@@ -126,6 +126,23 @@ def test_chains_and_recorded_common_input_are_not_edges(rng):
     assert calls(analyse(trains)) == set(edges)
 
 
+def test_rare_pairs_with_a_shared_hump_are_not_edges(rng):
+    trains = poisson(rng, 30)
+    for first, width in enumerate([0.001, 0.002, 0.004, 0.008]):
+        events = poisson(rng, 1, rate=1)[0]
+        for neuron in (first, first + 4):
+            trains[neuron] = np.r_[trains[neuron], rng.normal(events, width)]
+    assert not calls(analyse(trains))
+
+
+def test_two_sources_of_one_target_are_not_joined(rng):
+    trains = poisson(rng, 3, rate=10)
+    trains[2] = trains[2][::10]
+    excite(rng, trains, 0, 2, 0.8, delay=0.002)
+    excite(rng, trains, 1, 2, 0.8, delay=0.008)
+    assert calls(analyse(trains)) == {(0, 2), (1, 2)}
+
+
 def test_a_hub_is_not_taken_for_shared_input(rng):
     trains = poisson(rng, 20, rate=3)
     for target in range(1, 17):

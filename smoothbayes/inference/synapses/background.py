@@ -8,9 +8,11 @@ _CLASSES = 3
 # One more class, for the rare pair with a broad bump far larger than those of the others.
 _BUMP_VARIANCE = 5.0
 _SHARES = np.array([0.33, 0.33, 0.33, 0.01])
+_LEAST_SHARE = 0.002
 _SMOOTH_MS = (3, 6, 12, 24)
 _CENTRAL_MS = ((1, 2), (2, 4), (4, 8), (8, 15))  # how smooth, and how far from zero lag
 _PEAK_MS = (1, 2)
+_HUMP_MS = (2, 4, 8)
 _BANDS = 9
 _BAND_ENVELOPE_MS = 10
 _LEAST_WHITE = 0.2
@@ -27,9 +29,8 @@ class Background:
         self._kernels = _kernels(lags * 1e3)
         self._weights = np.full((_CLASSES, len(self._kernels)), 0.1)
         self._weights[:, 0] = 1
-        apart = (lags[:, None] - lags) * 1e3
-        self._broad = sum(_bell(apart, length) for length in _SMOOTH_MS[1:])
-        self._usual = self._kernels[0] + 0.3 * (self._broad + _bell(apart, _SMOOTH_MS[0]))
+        self._broad = _broad(lags * 1e3)
+        self._usual = self._kernels[0] + 0.3 * self._kernels[1 : 2 + len(_SMOOTH_MS)].sum(0)
         roughness = np.einsum("pl,pl->p", rows[:, 1:], rows[:, :-1])
         ranks = np.argsort(np.argsort(roughness)) * _CLASSES // len(rows)
         self.membership = np.eye(len(_SHARES), dtype=np.float32)[ranks]
@@ -53,11 +54,10 @@ class Background:
         """(pairs, classes). A class is likelier where both neurons' other pairs belong to it."""
         pairs, membership = self._pairs, self.membership
         overall = (membership.sum(0) + _PSEUDO_PAIRS * _SHARES) / (len(pairs) + _PSEUDO_PAIRS)
-        totals = sum(
-            np.array([np.bincount(side, column, pairs.neurons) for column in membership.T]).T
-            for side in (pairs.first, pairs.second)
-        )
-        totals = np.float32(totals + _PSEUDO_PAIRS * overall)
+        overall = np.maximum(overall, _LEAST_SHARE)
+        ends, twice = np.r_[pairs.first, pairs.second], np.tile(membership.T, 2)
+        counts = np.column_stack([np.bincount(ends, column) for column in twice])
+        totals = (counts + _PSEUDO_PAIRS * overall).astype(np.float32)
         shares = np.maximum(totals[pairs.first] - membership, 1e-6)
         shares *= np.maximum(totals[pairs.second] - membership, 1e-6) / overall
         return np.log(shares / shares.sum(1, keepdims=True))
@@ -80,13 +80,19 @@ def _bell(x: np.ndarray, width: float) -> np.ndarray:
     return np.exp(-0.5 * (x / width) ** 2)
 
 
+def _central(lags: np.ndarray, width: float) -> np.ndarray:
+    return np.outer(_bell(lags, width), _bell(lags, width))
+
+
+def _broad(lags: np.ndarray) -> np.ndarray:
+    """Slow swells anywhere, and a hump of any width on zero lag."""
+    swells = [_bell(lags[:, None] - lags, length) for length in _SMOOTH_MS[1:]]
+    return np.sum(swells + [_central(lags, width) for width in _HUMP_MS], axis=0)
+
+
 def _kernels(lags: np.ndarray) -> np.ndarray:
     """White noise first. Every kernel is unchanged by reversing time, which a synapse is not."""
     apart = lags[:, None] - lags
-
-    def central(width: float) -> np.ndarray:
-        return np.outer(_bell(lags, width), _bell(lags, width))
-
     # Regular firing colours the counting noise, most of all near zero lag, where bursts meet.
     bins = apart / (lags[1] - lags[0])
     bands = [
@@ -98,9 +104,9 @@ def _kernels(lags: np.ndarray) -> np.ndarray:
             np.eye(len(lags)),
             np.ones_like(apart),
             *(_bell(apart, length) for length in _SMOOTH_MS),
-            *(_bell(apart, length) * central(width) for length, width in _CENTRAL_MS),
-            *(central(width) for width in (0.1, *_PEAK_MS)),
+            *(_bell(apart, length) * _central(lags, width) for length, width in _CENTRAL_MS),
+            *(_central(lags, width) for width in (0.1, *_PEAK_MS)),
             *bands,
-            *(band * central(_BAND_ENVELOPE_MS) for band in bands),
+            *(band * _central(lags, _BAND_ENVELOPE_MS) for band in bands),
         ]
     )

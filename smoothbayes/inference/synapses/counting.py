@@ -6,6 +6,7 @@ import numpy as np
 
 LEAST_LEVEL = 0.05
 _OFFSET = 1 / 6
+_MADE = 3.0  # standard deviations
 _CLIPS, _TALL = 3, 2.0  # rounds of cutting peaks down to this many standard deviations
 _NEAR_BINS, _FAR_BINS = 3.0, 10.0
 _DOUBT = 1.5  # how many times its own noise the finer smoothing must show to be believed
@@ -28,7 +29,16 @@ def standardised(counts: np.ndarray, level: np.ndarray, predicted: np.ndarray) -
     """The counts less their prediction. The `level` sets the noise."""
     levels, means, _ = _moments()
     unbiased = _anscombe(counts, level) - np.interp(level, levels, means)
-    return unbiased + (level - predicted) / np.sqrt(level + 0.25)
+    noise = np.sqrt(level + 0.25)
+    values = (unbiased + (level - predicted) / noise).astype(np.float32)
+    # Two inputs of one neuron, or copies of one unit, predict each other where they are unrelated.
+    # So a prediction may explain a peak or a trough away, but not make one that the counts lack.
+    far = _smoother(values.shape[1], _FAR_BINS)
+    trend, hump = values @ far, np.maximum(level - level @ far, 0) / noise
+    bounded = values.clip(trend + np.minimum(unbiased, 0), trend + hump + np.maximum(unbiased, 0))
+    made = np.abs(values - bounded) > _MADE
+    made[:, 1:-1] |= made[:, 2:] | made[:, :-2]
+    return np.where(made, bounded, values)
 
 
 def counts_per_unit(counts: np.ndarray, level: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ def estimate_synapses(network: Network) -> dict[str, np.ndarray]:
     rows["probability"] = expit(score).astype(np.float32)
     for name in ("weight", "raw", "boost", "probability"):
         rows[name][:, network.ignored] = 0
-    agreeing = np.where(rows["weight"] > 0, *np.moveaxis(network.presence, 2, 0))
+    agreeing = np.where(rows["weight"] > 0, network.presence[..., 0], network.presence[..., 1])
     doubt = np.where(network.ignored, 1, 1 - agreeing).clip(0, 1)
     moved = pairs.matrix(*np.abs(network.presence.sum(2) - before))
     return {name: pairs.matrix(*values) for name, values in rows.items()} | {

@@ -10,20 +10,18 @@ from scipy.special import kl_div
 
 _WIDEST_SECONDS = 0.003
 _FLANK_BINS = 4
-_TROUGH, _PEAK = 0.75, 1.5  # as ratios to the counts around them
+_TROUGH, _PEAK, _WIDE_PEAK = 0.75, 1.5, 10.0  # as ratios to the counts around them
 _EVIDENCE = 5.0  # in log likelihood
 _TREND_SECONDS = 0.01
 
 
 def remove_sorting_errors(values: np.ndarray, counts: np.ndarray, step: float) -> np.ndarray:
     """Mend the standardised `values` (pairs, lags) in place, and return which pairs needed it."""
-    middle = counts.shape[1] // 2
+    middle, widest = counts.shape[1] // 2, round(_WIDEST_SECONDS / step)
     sides = np.stack([counts[:, middle::-1], counts[:, middle:]])
-    widths = _trough_widths(sides, round(_WIDEST_SECONDS / step))
-    doubled = _sharp_peaks(sides)
-    pairs = np.flatnonzero((widths >= 0) | doubled)
-    bins = np.arange(-middle, middle + 1)
-    width = np.where(doubled, 1, widths)[pairs, None]
+    widths = np.maximum(_trough_widths(sides, widest), _peak_widths(sides, widest))
+    pairs = np.flatnonzero(widths >= 0)
+    bins, width = np.arange(-middle, middle + 1), widths[pairs, None]
     trend = _trend(values[pairs], np.abs(bins) > width + 1, bins * step)
     detail = (values[pairs] - trend) * (np.abs(bins) > width)
     # The two sides may be a bin out of step.
@@ -32,7 +30,7 @@ def remove_sorting_errors(values: np.ndarray, counts: np.ndarray, step: float) -
     # A trough may end inside the next bin, and need not end at the same lag on both sides.
     detail = np.where(np.abs(bins) == width + 1, np.maximum(detail, 0), detail)
     values[pairs] = trend + detail
-    return (widths >= 0) | doubled
+    return widths >= 0
 
 
 def _trough_widths(sides: np.ndarray, widest: int) -> np.ndarray:
@@ -49,10 +47,15 @@ def _trough_widths(sides: np.ndarray, widest: int) -> np.ndarray:
     return np.argmax(evidence, axis=0) - 1
 
 
-def _sharp_peaks(sides: np.ndarray) -> np.ndarray:
-    centre, around = sides[0, :, 0], sides[..., 2:4].max((0, 2)) + 0.5
-    tallest = 2 * centre > sides[..., 1].max(0)
-    return tallest & (centre > _PEAK * around) & (kl_div(centre, around) > _EVIDENCE)
+def _peak_widths(sides: np.ndarray, widest: int) -> np.ndarray:
+    """The same for a peak on zero lag. One that is wider than three bins must be very tall."""
+    centre, widths = sides[0, :, 0], np.full(sides.shape[1], -1)
+    for width in range(1, widest + 1):
+        around = sides[..., width + 1 : width + 3].max((0, 2)) + 0.5
+        centred = 2 * centre > sides[..., 1 : width + 1].max((0, 2))
+        tall = centre > (_PEAK if width == 1 else _WIDE_PEAK) * around
+        widths[centred & tall & (kl_div(centre, around) > _EVIDENCE)] = width
+    return widths
 
 
 def _trend(values: np.ndarray, usable: np.ndarray, lags: np.ndarray) -> np.ndarray:
