@@ -1,8 +1,19 @@
 """Which neurons and which time an analysis uses, and what else may drive them."""
 
-from pydantic import Field
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, field_validator
 
 from smoothbayes.settings.base import Filters, Section
+
+
+def _rising(window: tuple[float, float]) -> tuple[float, float]:
+    if window[0] >= window[1]:
+        raise ValueError("a window is [from, to] in seconds, and must end after it starts")
+    return window
+
+
+Window = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
 class Epochs(Section):
@@ -21,6 +32,8 @@ class Selection(Section):
     """Keep the neurons whose columns match, such as `{area: [VISp, VISl], snr: {min: 2}}`."""
     epochs: Epochs | None = None
     """Use only this time, such as `{table: epochs, where: {tags: rest}}`."""
+    optotagging: bool = False
+    """Keep optotagging blocks, in which light drives many neurons at once."""
     false_calls: float = Field(0.05, gt=0, lt=1)
     """The share of significant edges that may be false."""
     evidence: bool = True
@@ -29,23 +42,80 @@ class Selection(Section):
     """Seeds the pilot targets and the surrogates."""
 
 
+class SeriesCovariate(Section):
+    """A TimeSeries, such as running speed, pupil size or position."""
+
+    name: str
+    """Its name or its path in the file."""
+    window: Window = (-0.25, 0.5)
+    """Seconds by which the neurons may follow it. Negative values let them lead."""
+    functions: int = Field(4, ge=1, le=50)
+    """How many lags span the window. With 1 it is taken at the window's centre."""
+    tuning: int = Field(0, ge=0, le=20)
+    """Also fit a tuning curve with this many knots an axis, such as a place field."""
+
+
+class Alignment(Section):
+    """Moments, given by a column of an interval table."""
+
+    where: Filters = {}
+    """Keep the rows whose columns match, such as `{response: correct}`."""
+    align: str = "start_time"
+    """The column that holds the times."""
+    relative: bool = False
+    """The column counts from each row's `start_time`, not from the session's start."""
+    window: Window | None = None
+    """Seconds around each time, as `[from, to]`. The default runs from it to the row's stop."""
+
+
+class EventCovariate(Alignment):
+    """Events or conditions. With a `window` the response is a kernel, and without one a step."""
+
+    table: str = "trials"
+    """The interval table."""
+    conditions: list[str] = []
+    """Columns. Each combination of their values gets a response of its own."""
+    functions: int = Field(8, ge=2, le=100)
+    """How many functions span the window."""
+
+
 class Covariates(Section):
     """What drives the neurons apart from each other."""
 
+    drift: float | None = Field(30.0, gt=0)
+    """Account for changes that take longer than this many seconds; `null` for none."""
+    locked: bool = True
+    """Account for the response locked to the file's trials and stimulus tables."""
+    series: list[SeriesCovariate] = []
+    """TimeSeries, such as `[running_speed, {name: position, tuning: 6}]`."""
+    events: list[EventCovariate] = []
+    """Events or conditions, such as `[{table: trials, align: reward_time, window: [0, 1]}]`."""
+
+    @field_validator("series", mode="before")
+    @classmethod
+    def _names_stand_alone(cls, series: object) -> object:
+        if not isinstance(series, list):
+            return series
+        return [{"name": item} if isinstance(item, str) else item for item in series]
+
     def series_names(self) -> list[str]:
         """The TimeSeries that the reader must load."""
-        return []
+        return [series.name for series in self.series]
 
 
 class Binning(Selection):
     """Samples that are bins of spikes, or frames."""
 
     bin_width: float | None = Field(None, gt=0)
-    """Seconds. The default is 0.05 for spikes, and one frame for traces."""
+    """Seconds, rounded to whole frames or clock ticks. The default is 0.05, or one frame."""
     covariates: Covariates = Covariates()
 
 
-class TrialWindow(Selection):
+class TrialWindow(Alignment, Selection):
     """Samples that are trials."""
 
+    table: str | None = None
+    """The interval table. The default is `trials`, or else the file's only stimulus table."""
+    conditions: list[str] | Literal["auto"] = "auto"
+    """Columns whose combinations are the conditions. `auto` takes those whose values repeat."""
     covariates: Covariates = Covariates()

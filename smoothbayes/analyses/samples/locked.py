@@ -1,0 +1,125 @@
+"""The response locked to trials and stimuli, found without being told."""
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_float_dtype
+
+from smoothbayes.analyses.samples.bases import (
+    bin_windows,
+    coverage,
+    kernel_columns,
+    spread_knots,
+    step_columns,
+)
+from smoothbayes.analyses.samples.rows import (
+    LEAST_REPEATS,
+    condition_codes,
+    crossed_columns,
+    row_bounds,
+)
+from smoothbayes.analyses.samples.selection import stimulus_tables
+from smoothbayes.analyses.samples.table import Repeats, ranges
+from smoothbayes.recordings.recording import Recording
+
+_AFTERMATH_SECONDS = 1.0
+_AROUND_EVENT_SECONDS = (-0.3, 1.0)
+_MOST_KNOTS = 48
+_EVENT_KNOTS = 10
+
+
+def locked_columns(
+    recording: Recording, times: np.ndarray, step: float, most: int
+) -> dict[str, np.ndarray]:
+    """At most `most` columns, shared among the tables by how much of the time each can explain."""
+    tables = _sampled_tables(recording, times, step)
+    sizes = np.sqrt([len(rows) * _response_seconds(rows, step) for rows in tables.values()])
+    blocks, left = {}, most
+    for rank, index in enumerate(np.argsort(sizes)):
+        name = list(tables)[index]
+        share = int(left * sizes[index] / np.sort(sizes)[rank:].sum() + 1e-6)
+        if share := min(left, max(share, 1)):
+            blocks[name] = _table_columns(tables[name], times, step, share)
+            left -= blocks[name].shape[1]
+    return blocks
+
+
+def find_repeats(recording: Recording, times: np.ndarray, step: float) -> Repeats:
+    """Where tables overlap, a sample belongs to the one that has more rows."""
+    trial, condition, phase = np.full((3, len(times)), -1)
+    numbered = 0
+    for rows in sorted(_sampled_tables(recording, times, step).values(), key=len):
+        starts = rows["start_time"].to_numpy(float)
+        ends = np.minimum(starts + _response_seconds(rows, step), np.append(starts[1:], np.inf))
+        first, last = np.searchsorted(times, [starts, ends])
+        samples, row = ranges(first, last - first), np.repeat(np.arange(len(rows)), last - first)
+        trial[samples] = numbered + row
+        condition[samples] = numbered + condition_codes(rows, crossed_columns(rows))[row]
+        phase[samples] = (times[samples] - starts[row]) / step + 1e-3
+        numbered += len(rows)
+    return Repeats(trial, condition, phase)
+
+
+def _sampled_tables(
+    recording: Recording, times: np.ndarray, step: float
+) -> dict[str, pd.DataFrame]:
+    tables = {}
+    for name, rows in stimulus_tables(recording).items():
+        first, last = np.searchsorted(times, (row_bounds(rows) + [-step, _AFTERMATH_SECONDS]).T)
+        if (last > first).any():
+            tables[name] = rows[last > first]
+    return tables
+
+
+def _response_seconds(rows: pd.DataFrame, step: float) -> float:
+    """How long after a row's start its response lasts: past its stop, but not past the next."""
+    bounds = row_bounds(rows)
+    lasting = np.quantile(np.diff(bounds).clip(0, 1e6), 0.9) + max(_AFTERMATH_SECONDS, 4 * step)
+    spacing = np.quantile(np.diff(bounds[:, 0]), 0.9) if len(rows) > 1 else np.inf
+    return float(max(min(lasting, spacing), step))
+
+
+def _table_columns(rows: pd.DataFrame, times: np.ndarray, step: float, most: int) -> np.ndarray:
+    """The mean response first, then that to events within the rows, then each condition's own."""
+    bounds = row_bounds(rows)
+    if len(rows) < LEAST_REPEATS or most < 4:
+        return coverage(bin_windows(times, step), bounds)[:, None]
+    span = (-step / 2, _response_seconds(rows, step) + step / 2)
+    knots = spread_knots(*span, min(most // 2, _MOST_KNOTS), step)
+    blocks = [kernel_columns(times, bounds[:, 0], knots)]
+    left = most - len(knots)
+    events = _inner_events(rows, step)[: left // 6]
+    for moments in events:
+        count = min(_EVENT_KNOTS, (most - len(knots)) // (2 * len(events)))
+        around = spread_knots(*_AROUND_EVENT_SECONDS, count, step)
+        blocks.append(kernel_columns(times, moments, around))
+        left -= len(around)
+    codes = condition_codes(rows, crossed_columns(rows, left + 1))
+    others = np.flatnonzero(np.bincount(codes) >= 2)[1:]
+    if len(others) and left >= 2 * len(others):
+        coarse = spread_knots(*span, min(left // len(others), len(knots)), step)
+        blocks += [kernel_columns(times, bounds[codes == code, 0], coarse) for code in others]
+    elif len(others):
+        blocks.append(step_columns(bin_windows(times, step), bounds, codes)[:, others])
+    return np.hstack(blocks)
+
+
+def _inner_events(rows: pd.DataFrame, step: float) -> list[np.ndarray]:
+    """Columns of moments inside the rows, whose timing the events found so far do not give."""
+    starts, stops = row_bounds(rows).T
+    events = [starts]
+    for _, column in sorted(rows.items(), key=lambda item: item[0] == "stop_time"):
+        if not is_float_dtype(column):
+            continue
+        moments = column.to_numpy(float)
+        known = np.isfinite(moments)
+        within = (moments >= starts) & (moments <= stops + _AFTERMATH_SECONDS)
+        if within.sum() < max(LEAST_REPEATS, 0.8 * known.sum()):
+            continue
+        if all(_varies(moments - other, step) for other in events):
+            events.append(moments)
+    return events[1:]
+
+
+def _varies(delays: np.ndarray, step: float) -> bool:
+    delays = delays[np.isfinite(delays)]
+    return not len(delays) or bool(np.ptp(np.quantile(delays, [0.1, 0.9])) > step)
