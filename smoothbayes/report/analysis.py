@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from smoothbayes.analyses.exports import edge_table
+from smoothbayes.analyses.labels import SIDES
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.report import verdict
 from smoothbayes.report.edges import edge_curves
@@ -44,6 +45,8 @@ class Pairs:
     @property
     def listed(self) -> list[dict[Any, Any]]:
         best = self.called.head(_MOST_LISTED)
+        names = dict(zip(self.matrix["rows"], self.matrix["names"], strict=True))
+        best = best.assign(**{f"{side}_name": best[side].map(names) for side in SIDES})
         if "delay" in best:
             best = best.assign(delay_ms=1000 * best["delay"])
         return best.to_dict("records")

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from smoothbayes.analyses.labels import neuron_table
-from smoothbayes.report.figures.style import SIGNED, wrapped
+from smoothbayes.report.figures.style import NOISE_BARS, SIGNED, wrapped
 from smoothbayes.report.ordering import Order, order_by, order_names
 from smoothbayes.report.stored import units_of, value_name
 
@@ -29,7 +29,7 @@ class Matrix:
         self.directed = bool(pairs.attrs["directed"])
         self.sides = ("Source", "Target") if self.directed else ("Neuron", "Neuron")
         self.order_names = order_names(self.neurons)
-        self.limit = self._colour_limit()
+        self.limit = self._colour_limit(pairs)
         self._orders: dict[str, Order] = {}
 
     def order(self, name: str) -> Order:
@@ -37,10 +37,17 @@ class Matrix:
             self._orders[name] = order_by(name, self.neurons, self.values)
         return self._orders[name]
 
-    def _colour_limit(self) -> float:
-        """Typical edges get a strong colour, however large the largest is."""
-        sizes = np.abs(self.values[self.called] if self.called.any() else self.values)
-        return float(np.quantile(sizes, 0.9 if self.called.any() else 0.999) or sizes.max() or 1)
+    def _colour_limit(self, pairs: xr.Dataset) -> float:
+        """Typical edges get a strong colour. Without edges, noise must not get one."""
+        if self.called.any():
+            return float(np.quantile(np.abs(self.values[self.called]), 0.9)) or 1
+        error = pairs["raw_sd" if self.name == "weight" else "raw_difference_sd"].median()
+        return float(np.fmax(np.abs(self.values).max(), NOISE_BARS * float(error))) or 1
+
+    def _names(self) -> list[str]:
+        if self.neurons["id"].is_unique:
+            return self.neurons["id"].astype(str).tolist()
+        return [f"row {row}" for row in self.neurons.index]
 
     def packed(self, most_values: int) -> dict[str, Any]:
         """What static/matrix.js reads. Beyond `most_values`, the smallest values become zero."""
@@ -67,7 +74,7 @@ class Matrix:
             "ratio": ratio,
             "levels": _compressed(levels),
             "called": _compressed(np.packbits(self.called, bitorder="little")),
-            "ids": self.neurons["id"].astype(str).tolist(),
+            "names": self._names(),
             "rows": self.neurons.index.tolist(),
             "areas": self.neurons["area"].tolist() if "area" in self.order_names else None,
             "orders": {

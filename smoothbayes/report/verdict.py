@@ -108,7 +108,7 @@ def cautions(
     found = [check["message"] for check in checks(evidence) if not check["ok"]]
     if scalars and scalars["design_error"] > _MOST_ERROR * scalars["prior_variance"]:
         found.append(
-            "The data are too few to size most weights: their predicted error is "
+            "Most weights are too weak to size from this much data: their predicted error is "
             f"{percent(scalars['design_error'] / scalars['prior_variance'])} of their variance."
         )
     if evidence is None and (unsettled := int((~connectivity["converged"]).sum())):

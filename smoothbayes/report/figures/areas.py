@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from smoothbayes.analyses.areas import area_summary
 from smoothbayes.analyses.exports import area_differences
-from smoothbayes.report.figures.style import INK, name_ticks, square, styled
+from smoothbayes.report.figures.style import INK, NOISE_BARS, square, styled
 from smoothbayes.report.stored import Source, stored, units_of, value_name
 
 
@@ -35,13 +35,13 @@ def draw_areas(table: pd.DataFrame, pairs: xr.Dataset) -> Figure:
     directed = pairs.attrs["directed"]
     for cells in [(rows, columns)] if directed else [(rows, columns), (columns, rows)]:
         means[cells], marked[cells] = table["value"], table["significant"]
-    limit = np.abs(np.nan_to_num(means)).max() or 1
+    limit = np.nanmax([*table["value"].abs(), NOISE_BARS * table["value_sd"].median(), 0]) or 1
     side = float(np.clip(0.14 * len(areas), 2.6, 8))
-    figure, axes = square(side, means, limit, f"Mean {value_name(pairs)} ({units_of(pairs)})")
+    label, ticks = f"Mean {value_name(pairs)} ({units_of(pairs)})", dict(enumerate(areas))
+    figure, axes = square(side, means, limit, label, ticks)
     down, across = np.nonzero(marked)
     dot = min(7, 30 * side / len(areas))
-    axes.plot(across + 0.5, down + 0.5, "o", color=INK, markeredgecolor="white", markersize=dot)
-    name_ticks(axes, np.arange(len(areas)) + 0.5, list(areas))
+    axes.plot(across, down, "o", color=INK, markeredgecolor="white", markersize=dot)
     axes.set(ylabel="Source area" if directed else "Area")
     axes.set(xlabel="Target area" if directed else "Area")
     return figure

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from smoothbayes.report.figures.style import GREY, name_ticks, round_ticks, square, styled
+from smoothbayes.report.figures.style import GREY, square, styled
 from smoothbayes.report.matrix import Matrix
 from smoothbayes.report.stored import Source, stored
 
@@ -26,17 +26,13 @@ def draw_matrix(matrix: Matrix, order: str | None = None, called_only: bool = Fa
     values = matrix.values * matrix.called if called_only else matrix.values
     block = -(-count // _MOST_CELLS)
     image = _strongest(values[places.neurons][:, places.neurons], block)
-    figure, axes = square(4.2, image, matrix.limit, matrix.label)
+    ticks = {(a + b + 1) / 2: group for group, a, b in places.groups if b - a >= count / 50}
+    figure, axes = square(4.2, image, matrix.limit, matrix.label, ticks)
     end = len(image) * block
     axes.images[0].set_extent((0.5, end + 0.5, end + 0.5, 0.5))
     axes.set(xlim=(0.5, count + 0.5), ylim=(count + 0.5, 0.5))
     axes.set(ylabel=f"{matrix.sides[0]}, in {name} order")
     axes.set(xlabel=f"{matrix.sides[1]}, in {name} order")
-    if not places.groups:
-        round_ticks(axes.xaxis, axes.yaxis, integer=True)
-        return figure
-    named = [group for group in places.groups if group[2] - group[1] >= count / 50]
-    name_ticks(axes, [(a + b + 1) / 2 for _, a, b in named], [group[0] for group in named])
     borders = [start + 0.5 for _, start, _ in places.groups[1:]]
     for draw in (axes.hlines, axes.vlines):
         draw(borders, 0.5, count + 0.5, GREY, linewidth=0.5)

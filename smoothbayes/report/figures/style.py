@@ -3,12 +3,12 @@
 import io
 import textwrap
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
@@ -16,6 +16,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 BLUE, ORANGE, VERMILION = "#0072B2", "#E69F00", "#D55E00"
 INK, GREY, PALE = "#1c2430", "#66707d", "#d5dae1"
 SIGNED = matplotlib.colormaps["RdBu_r"].with_extremes(bad=PALE)
+NOISE_BARS = 4  # error bars that a colour scale spans at least, so that noise looks pale
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -72,16 +73,24 @@ def panels(count: int, width: float = 2.7, left: float = 0.9) -> tuple[Figure, l
     return figure, row
 
 
-def square(side: float, image: Any, limit: float, label: str) -> tuple[Figure, Axes]:
-    """A signed matrix with its colour bar, where row or column n spans n to n + 1."""
-    margin, cells = 1.15, len(image)
-    figure = StyledFigure(figsize=(margin + side + 1.45, margin + side + 0.15))
-    axes = _add_axes(figure, margin, margin, side, side)
-    shown: ScalarMappable = axes.imshow(
-        image, SIGNED, vmin=-limit, vmax=limit, interpolation="none", extent=(0, cells, cells, 0)
-    )
+def square(
+    side: float, image: Any, limit: float, label: str, ticks: Mapping[Any, str]
+) -> tuple[Figure, Axes]:
+    """A signed matrix and its colour bar. `ticks` names places along both sides, if it has any."""
+    names, size = [_shortened(name) for name in ticks.values()], 9 if len(ticks) < 16 else 7
+    left = 0.5 + max(map(len, names or ["5,000"])) * size / 105
+    upright = sum(map(len, names)) < 8 * side
+    bottom = 0.6 if upright else left
+    figure = StyledFigure(figsize=(left + side + 1.6, bottom + side + 0.15))
+    axes = _add_axes(figure, left, bottom, side, side)
+    shown = axes.imshow(image, SIGNED, vmin=-limit, vmax=limit, interpolation="none")
     axes.spines[:].set_visible(True)
-    bar = _add_axes(figure, margin + side + 0.15, margin, 0.13, side)
+    if ticks:
+        axes.set_xticks(list(ticks), names, rotation=0 if upright else 90, size=size)
+        axes.set_yticks(list(ticks), names, size=size)
+    else:
+        round_ticks(axes.xaxis, axes.yaxis, integer=True)
+    bar = _add_axes(figure, left + side + 0.15, bottom, 0.13, side)
     figure.colorbar(shown, bar)
     round_ticks(bar.yaxis)
     bar.set_ylabel(wrapped(label, int(13 * side)))
@@ -93,16 +102,7 @@ def _add_axes(figure: Figure, left: float, bottom: float, width: float, height: 
     return figure.add_axes((left / wide, bottom / high, width / wide, height / high))
 
 
-def name_ticks(axes: Axes, places: Any, names: list[str]) -> None:
-    """The same names along both sides of a square."""
-    short = [shortened(name) for name in names]
-    size = 9 if len(names) < 16 else 7
-    upright = sum(map(len, short)) < 30
-    axes.set_xticks(places, short, rotation=0 if upright else 90, size=size)
-    axes.set_yticks(places, short, size=size)
-
-
-def shortened(name: str) -> str:
+def _shortened(name: str) -> str:
     name = "".join(filter(str.isprintable, name))
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 

@@ -13,7 +13,7 @@ async function inflate(base64) {
 // The values that report/matrix.py packs: each is a signed step on a logarithmic scale.
 class Pairs {
   constructor(data, levels, called, exact) {
-    Object.assign(this, data, { levels, called, count: data.ids.length });
+    Object.assign(this, data, { levels, called, count: data.names.length });
     this.exact = new Map(exact.map(([source, target, ...value]) => [`${source} ${target}`, value]));
   }
 
@@ -40,7 +40,7 @@ class Pairs {
 
   describe(pair) {
     const ends = [Math.floor(pair / this.count), pair % this.count];
-    const names = ends.map((end) => this.ids[end] + (this.areas ? ` (${this.areas[end]})` : ""));
+    const names = ends.map((end) => this.names[end] + (this.areas ? ` (${this.areas[end]})` : ""));
     if (ends[0] === ends[1]) return `${names[0]} with itself, which is never an edge`;
     const rows = (this.directed ? ends : ends.toSorted((a, b) => a - b)).map((n) => this.rows[n]);
     const exact = this.exact.get(rows.join(" "));
@@ -108,14 +108,14 @@ class MatrixView {
     const range = side === "x" ? [start + 0.5, stop + 0.5] : [stop + 0.5, start + 0.5];
     const frame = { range, showgrid: false, zeroline: false, mirror: true, linecolor: "#66707d" };
     const spike = { showspikes: true, spikethickness: 1, spikedash: "dot", spikecolor: "#66707d" };
-    let title = `${this.pairs.sides[side === "x" ? 1 : 0]}, in ${this.controls("order").value} order`;
+    const title = `${this.pairs.sides[side === "x" ? 1 : 0]}, in ${this.controls("order").value} order`;
     let ticks = order.groups
       .map(([name, from, to]) => [Math.max(from, start), Math.min(to, stop), name])
       .filter(([from, to]) => to - from >= (stop - start) / 40);
-    if (stop - start <= MOST_NAMED) {
+    const zoomed = stop - start < this.pairs.count;
+    if (stop - start <= MOST_NAMED && (zoomed || !ticks.length)) {
       const inView = order.neurons.slice(start, stop);
-      ticks = inView.map((neuron, n) => [start + n, start + n + 1, this.pairs.ids[neuron]]);
-      title = title.replace(",", " id,");
+      ticks = inView.map((neuron, n) => [start + n, start + n + 1, this.pairs.names[neuron]]);
     }
     const named = ticks.length && {
       tickvals: ticks.map(([from, to]) => (from + to + 1) / 2),
