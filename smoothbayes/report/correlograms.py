@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smoothbayes.analyses.samples.selection import inside
 from smoothbayes.analyses.samples.table import ranges
+from smoothbayes.recordings.intervals import contains
 from smoothbayes.recordings.recording import Recording, Series, Spikes
 
 _SPIKE_BINS = 30  # on each side of zero
@@ -39,7 +39,7 @@ def _of_spikes(spikes: Spikes, observed: np.ndarray, pairs: np.ndarray, reach: f
     whole = observed[np.diff(observed)[:, 0] > 2 * margin] + [margin, -margin]
     rates = np.full((len(pairs), bins), np.nan)
     for rate, (source, target) in zip(rates, pairs, strict=True):
-        triggers = spikes.train(source)[inside(spikes.train(source), whole)]
+        triggers = spikes.train(source)[contains(whole, spikes.train(source))]
         if len(triggers):
             starts = triggers[:: 1 + len(triggers) // _MOST_SOURCE_SPIKES] - margin
             rate[:] = _counts_after(starts, spikes.train(target), width, bins) / len(starts) / width
@@ -55,7 +55,7 @@ def _counts_after(starts: np.ndarray, times: np.ndarray, width: float, bins: int
 
 
 def _of_traces(traces: Series, observed: np.ndarray, pairs: np.ndarray) -> Curves:
-    seen = np.flatnonzero(inside(traces.times, observed))
+    seen = np.flatnonzero(contains(observed, traces.times))
     # Zeros between the stretches keep any lag from crossing unobserved time.
     stretch = np.searchsorted(observed[:, 0], traces.times[seen], side="right")
     places = np.arange(len(seen)) + _FRAMES * stretch

@@ -41,7 +41,7 @@ class Matrix:
         """Typical edges get a strong colour. Without edges, noise must not get one."""
         if self.called.any():
             return float(np.quantile(np.abs(self.values[self.called]), 0.9)) or 1
-        error = pairs["raw_sd" if self.name == "weight" else "raw_difference_sd"].median()
+        error = pairs["raw_sd" if self.name == "weight" else "difference_sd"].median()
         return float(np.fmax(np.abs(self.values).max(), NOISE_BARS * float(error))) or 1
 
     def _names(self) -> list[str]:
