@@ -50,7 +50,7 @@ def write_exports(connectivity: xr.Dataset, info: dict[str, Any], folder: Path) 
 
 def area_differences(comparison: xr.Dataset) -> pd.DataFrame:
     """The mean change of the whole weight, for each pair of areas."""
-    table = area_means(comparison, "raw_difference", "raw_difference_sd")
+    table = area_means(comparison, "difference", "difference_sd")
     return table.rename(columns={"mean": "difference", "mean_sd": "difference_sd"})
 
 

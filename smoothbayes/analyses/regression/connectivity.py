@@ -38,44 +38,23 @@ def describe(
     """`attrs` are those of the distributions."""
     directed, basis = isinstance(settings, LaggedSettings), filter_basis(settings)
     layout, estimates = conclusion.layout, conclusion.estimates
-    targets = np.arange(len(neurons))
-    pairs = (
-        layout.pairs(targets) & (estimates.scale > 0)[:, None] & (layout.source_scale > 0)[:, None]
-    )
+    gain = _gain(settings, conclusion)
+    pairs = gain > 0
     z = layout.by_basis(estimates.r / np.sqrt(estimates.a)) * pairs[:, None]
-    if not directed:
-        z = (z + z.T) / 2
-    cavities = Cavities(z, np.broadcast_to(f32(1), z.shape), pairs, layout.groups)
-    calls = weigh_pairs(cavities, attrs["freedom"], directed, settings.dale)
-    gain = layout.gain(estimates.scale) if directed else len(neurons) ** -0.5
-    gain = (gain * pairs).astype(f32)
-    sizes = _sizes(conclusion, calls, z[:, 0], gain * basis[:, 0].sum())
-    verdicts = {
-        "score": calls.log_odds,
-        "false_sign_rate": np.where(pairs, calls.false_sign_rate, 1),
+    z = _one_for_each_pair(z, settings)
+    calls, verdicts = call_pairs(z, pairs, layout.groups, attrs["freedom"], settings, settings.dale)
+    sizes = {
+        name: _one_for_each_pair(values * gain, settings).astype(f32)
+        for name, values in _sizes(conclusion, calls, z[:, 0], verdicts["significant"]).items()
     }
-    if not directed:
-        sizes, verdicts = (
-            {n: (x + x.T) / 2 for n, x in part.items()} for part in (sizes, verdicts)
-        )
-    score = np.where(pairs, verdicts["score"], verdicts["score"].min() - 1)
-    significant = call_edges(np.where(pairs, logistic(-score), 1), settings.false_calls)
-    threshold = _threshold(calls, significant, int(pairs.sum()))
-    sizes["detectable"] = np.where(
-        pairs, (threshold + _POWER) * calls.widths * sizes.pop("bar"), np.nan
-    )
-    matrices = sizes | verdicts | {"score": score, "probability": logistic(score) * pairs}
-    variables = {
-        name: x.T.astype(float if name == "score" else f32) for name, x in matrices.items()
-    }
-    variables |= {"significant": significant.T, "converged": estimates.converged}
-    if len(basis) > 1:
-        filters = basis @ (layout.by_basis(conclusion.mean) * gain[:, None])
-        variables["filter"] = filters.transpose(2, 0, 1)
-    result = label(variables, neurons)
+    sizes["detectable"][~pairs] = np.nan
+    variables = {name: values.T for name, values in (sizes | verdicts).items()}
+    result = label(variables | {"converged": estimates.converged}, neurons)
     if directed:
         result["excitatory"] = "source", excitatory_probability(conclusion.prior)
     if len(basis) > 1:
+        filters = basis / basis[:, 0].sum() @ (layout.by_basis(conclusion.mean) * gain[:, None])
+        result["filter"] = ("source", "target", "lag"), filters.transpose(2, 0, 1)
         result["lag"] = "lag", np.arange(1, len(basis) + 1) * attrs["bin_width"], {"units": "s"}
     for name in result.data_vars.keys() & {*sizes, "filter"}:
         result[name].attrs["units"] = _units(attrs, directed)
@@ -88,27 +67,70 @@ def describe(
     )
 
 
+def weights_alone(settings: RegressionSettings, conclusion: Conclusion) -> np.ndarray:
+    """The result's `weight`, without the cost of the calls."""
+    gain = _gain(settings, conclusion)
+    return _one_for_each_pair(conclusion.mean[:, : len(gain)] * gain, settings).T
+
+
+def call_pairs(
+    z: np.ndarray,
+    pairs: np.ndarray,
+    groups: tuple[np.ndarray, ...],
+    freedom: int,
+    settings: RegressionSettings,
+    dale: bool,
+) -> tuple[Calls, dict[str, np.ndarray]]:
+    """From `z` (target, basis, source), the calls and the result's (target, source) verdicts."""
+    cavities = Cavities(np.ascontiguousarray(z), np.broadcast_to(f32(1), z.shape), pairs, groups)
+    calls = weigh_pairs(cavities, freedom, isinstance(settings, LaggedSettings), dale)
+    score = _one_for_each_pair(calls.log_odds, settings)
+    score = np.where(pairs, score, score.min() - 1)
+    false_sign_rate = np.where(pairs, _one_for_each_pair(calls.false_sign_rate, settings), 1)
+    return calls, {
+        "score": score,
+        "significant": call_edges(np.where(pairs, logistic(-score), 1), settings.false_calls),
+        "probability": (logistic(score) * pairs).astype(f32),
+        "false_sign_rate": false_sign_rate.astype(f32),
+    }
+
+
+def _one_for_each_pair(values: np.ndarray, settings: RegressionSettings) -> np.ndarray:
+    """An undirected analysis averages a pair's two directions."""
+    return values if isinstance(settings, LaggedSettings) else (values + values.T) / 2
+
+
+def _gain(settings: RegressionSettings, conclusion: Conclusion) -> np.ndarray:
+    """(target, source): from the first coefficient to `weight`. It is 0 for an untested pair."""
+    layout, scale = conclusion.layout, conclusion.estimates.scale
+    varies = (scale > 0) & (layout.source_scale > 0)
+    pairs = layout.pairs(np.arange(len(scale))) & varies[:, None]
+    if isinstance(settings, LaggedSettings):
+        return (pairs * layout.gain(scale) * filter_basis(settings)[:, 0].sum()).astype(f32)
+    return pairs * f32(len(scale) ** -0.5)
+
+
 def _sizes(
-    conclusion: Conclusion, calls: Calls, z: np.ndarray, gain: np.ndarray
+    conclusion: Conclusion, calls: Calls, z: np.ndarray, significant: np.ndarray
 ) -> dict[str, np.ndarray]:
     """(target, source) arrays for the first basis function, which carries a filter's whole sum."""
     estimates, first = conclusion.estimates, np.s_[:, : len(z)]
     weight, modes = conclusion.mean[first], estimates.shared[first]
     private = np.divide(calls.private, z, out=np.ones_like(z), where=z != 0)
-    standard = {
+    bars = (_threshold(calls, significant) + _POWER) * calls.widths
+    return {
         "weight": weight,
         "weight_sd": np.sqrt(conclusion.variance[first]),
         "shared": modes + (weight - modes) * (1 - private),
         "raw": estimates.r[first] + modes,
         "raw_sd": np.sqrt(estimates.a[first] + estimates.shared_variance[first]),
-        "bar": np.sqrt(estimates.a[first]),
+        "detectable": bars * np.sqrt(estimates.a[first]),
     }
-    return {name: values * gain for name, values in standard.items()}
 
 
-def _threshold(calls: Calls, significant: np.ndarray, pairs: int) -> float:
+def _threshold(calls: Calls, significant: np.ndarray) -> float:
     """In null widths, what a pair needed to be called. A lone edge must pass every null pair."""
-    lone = np.sqrt(2 * np.log(20 * max(pairs, 1)))
+    lone = np.sqrt(2 * np.log(20 * significant.size))
     if not significant.any():
         return float(lone)
     weakest = np.quantile(np.abs(calls.private / calls.widths)[significant], 0.02)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from smoothbayes.analyses.regression.connectivity import describe
+from smoothbayes.analyses.regression.connectivity import describe, weights_alone
 from smoothbayes.analyses.regression.distributions import to_dataset
 from smoothbayes.analyses.regression.setup import Regression
 from smoothbayes.analyses.samples import Samples
@@ -60,6 +60,10 @@ class Network:
         model = self.pilot.frozen(self.regression.settings.smoothing, problem.design)
         modes = problem.spectrum.vectors[:, : self.pilot.dominant]
         return Conclusion(problem.layout, model, fit_targets(problem, model), modes)
+
+    @property
+    def weight(self) -> np.ndarray:
+        return weights_alone(self.regression.settings, self.conclusion)
 
     @cached_property
     def connectivity(self) -> xr.Dataset:

@@ -9,7 +9,7 @@ import pandas as pd
 from smoothbayes.analyses.samples.rows import row_bounds, some_values, table_rows
 from smoothbayes.errors import Skipped
 from smoothbayes.recordings.filters import matches
-from smoothbayes.recordings.intervals import intersect, subtract, union
+from smoothbayes.recordings.intervals import contains, intersect, subtract, union
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.samples import Epochs, Selection
 
@@ -71,7 +71,7 @@ def active_neurons(recording: Recording) -> np.ndarray:
         return np.array([np.diff(np.searchsorted(train, edges)).any() for train in trains])
     assert recording.traces
     values = recording.traces.values
-    seen = inside(recording.traces.times, recording.observed)[:, None]
+    seen = contains(recording.observed, recording.traces.times)[:, None]
     return values.max(0, where=seen, initial=-np.inf) > values.min(0, where=seen, initial=np.inf)
 
 
@@ -97,5 +97,5 @@ def _in_trials(recording: Recording, light: str) -> bool:
     if "trials" not in recording.intervals:
         return False
     onsets = recording.intervals[light]["start_time"].to_numpy(float)
-    during = inside(onsets, epoch_times(recording, Epochs(table="trials")))
+    during = contains(epoch_times(recording, Epochs(table="trials")), onsets)
     return 2 * during.sum() > len(onsets)

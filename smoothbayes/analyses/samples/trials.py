@@ -14,9 +14,10 @@ from smoothbayes.analyses.samples.rows import (
     require_columns,
     table_rows,
 )
-from smoothbayes.analyses.samples.selection import inside, stimulus_tables
+from smoothbayes.analyses.samples.selection import stimulus_tables
 from smoothbayes.analyses.samples.table import LEAST_SAMPLES, Repeats, Samples
 from smoothbayes.errors import Refused, Skipped
+from smoothbayes.recordings.intervals import contains
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.samples import TrialWindow
 
@@ -72,7 +73,7 @@ def _usable_trials(
     if len(usable):
         usable = usable[coverage(windows[usable], recording.observed) >= _LEAST_OBSERVED_SHARE]
     if recording.traces:
-        frames = recording.traces.times[inside(recording.traces.times, recording.observed)]
+        frames = recording.traces.times[contains(recording.observed, recording.traces.times)]
         first, last = np.searchsorted(frames, windows[usable].T - _ROUNDING_SECONDS)
         usable = usable[last > first]
     if len(usable) < LEAST_SAMPLES:
@@ -96,10 +97,10 @@ def _responses(recording: Recording, windows: np.ndarray) -> tuple[np.ndarray, n
         seconds = coverage(windows, recording.observed) * np.diff(windows)[:, 0]
         observed = recording.observed - _ROUNDING_SECONDS
         trains = map(spikes.train, range(len(recording.neurons)))
-        counts = [np.diff(np.searchsorted(t[inside(t, observed)], windows)) for t in trains]
+        counts = [np.diff(np.searchsorted(t[contains(observed, t)], windows)) for t in trains]
         return np.sqrt(np.hstack(counts) * (np.median(seconds) / seconds)[:, None]), seconds
     assert recording.traces
-    frames = np.flatnonzero(inside(recording.traces.times, recording.observed))
+    frames = np.flatnonzero(contains(recording.observed, recording.traces.times))
     spans = np.searchsorted(recording.traces.times[frames], windows)
     means = [recording.traces.values[frames[first:last]].mean(0) for first, last in spans]
     return np.array(means), np.diff(spans)[:, 0]

@@ -1,0 +1,93 @@
+"""How the weights differ between two epochs or conditions.
+
+Shrunken weights and counts of edges grow with duration and rate. So both fits get the same neurons,
+as many samples and one prior, and what is compared is each weight before it is shrunk.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from smoothbayes.analyses.labels import label
+from smoothbayes.analyses.regression.connectivity import call_pairs
+from smoothbayes.analyses.regression.network import Network
+from smoothbayes.analyses.regression.setup import filter_basis
+from smoothbayes.analyses.samples import Samples, take_samples
+from smoothbayes.analyses.samples.selection import epoch_times
+from smoothbayes.errors import Refused, SettingsError, Skipped
+from smoothbayes.recordings.intervals import contains
+from smoothbayes.recordings.recording import Recording
+from smoothbayes.settings.regression import LaggedSettings, RegressionSettings
+
+_LEAST_SPIKES, _LEAST_SAMPLES = 20, 20
+_MOST_OVERLAP = 0.5
+_MATCHED_BLOCKS = 50
+
+
+def compare_epochs(recording: Recording, settings: RegressionSettings) -> xr.Dataset:
+    samples = take_samples(recording, settings)
+    masks = _matched(_epoch_masks(recording, samples, settings))
+    samples = _active_in_both(samples, masks)
+    both = Network(samples, settings, masks[0] | masks[1])
+    first, second = (Network(samples, settings, mask, like=both).connectivity for mask in masks)
+    known = (first["raw_sd"].values > 0) & (second["raw_sd"].values > 0)
+    difference = (second["raw"].values - first["raw"].values) * known
+    error = np.hypot(first["raw_sd"].values, second["raw_sd"].values) * known
+    z = np.divide(difference, error, out=np.zeros_like(error), where=known)
+    freedom = both.problem.freedom // 2
+    calls, verdicts = call_pairs(z.T[:, None], known.T, (), freedom, settings, dale=False)
+    sizes = {
+        "difference": difference,
+        "difference_sd": error * calls.widths.T,
+        "first": first["weight"].values,
+        "second": second["weight"].values,
+    }
+    result = label(sizes | {name: values.T for name, values in verdicts.items()}, samples.neurons)
+    for name in sizes:
+        result[name].attrs = first["weight"].attrs
+    described = {name: first.attrs[name] for name in ("kind", "directed", "samples", "bin_width")}
+    return result.assign_attrs(described)
+
+
+def _epoch_masks(
+    recording: Recording, samples: Samples, settings: RegressionSettings
+) -> list[np.ndarray]:
+    """The samples that lie, with their lags, in one epoch and not in the other."""
+    if settings.compare is None:
+        raise SettingsError("Set `compare` to the two epochs, as {first: ..., second: ...}.")
+    epochs = settings.compare.first, settings.compare.second
+    masks = [contains(epoch_times(recording, epoch), samples.times) for epoch in epochs]
+    overlap = masks[0] & masks[1]
+    if overlap.sum() > _MOST_OVERLAP * min(mask.sum() for mask in masks):
+        raise Refused("The two epochs of `compare` mostly overlap. Give each its own time.")
+    lags = len(filter_basis(settings)) if isinstance(settings, LaggedSettings) else 0
+    window = np.ones(lags + 1)
+    masks = [np.convolve(mask & ~overlap, window)[: mask.size] > lags for mask in masks]
+    for name, mask in zip(("first", "second"), masks, strict=True):
+        if mask.sum() < _LEAST_SAMPLES:
+            raise Skipped(
+                f"`compare.{name}` has only {mask.sum()} samples in the analysed time. Widen it."
+            )
+    return masks
+
+
+def _matched(masks: list[np.ndarray]) -> list[np.ndarray]:
+    """Thin the longer epoch to the length of the shorter, in blocks spread evenly over it."""
+    wanted = min(int(mask.sum()) for mask in masks)
+    matched = []
+    for mask in masks:
+        rows, place = np.flatnonzero(mask), np.arange(wanted)
+        block = place * _MATCHED_BLOCKS // wanted
+        kept = rows[place + block * (rows.size - wanted) // _MATCHED_BLOCKS]
+        matched.append(np.isin(np.arange(mask.size), kept))
+    return matched
+
+
+def _active_in_both(samples: Samples, masks: list[np.ndarray]) -> Samples:
+    active = np.ones(len(samples.neurons), dtype=bool)
+    for activity in (samples.activity[mask] for mask in masks):
+        active &= activity.sum(0) >= _LEAST_SPIKES if samples.counts else np.ptp(activity, 0) > 0
+    if active.sum() < 2:
+        raise Skipped("Fewer than two neurons are active in both epochs of `compare`. Widen them.")
+    return replace(samples, activity=samples.activity[:, active], neurons=samples.neurons[active])
