@@ -82,6 +82,9 @@ class Model:
         mean, variance = posterior.mean * units, posterior.variance * units**2
         if layout.own == "free":
             own = np.arange(len(r)), slice(None), targets
-            varies = layout.source_scale[targets, None] > 0
-            mean[own], variance[own] = (varies * layout.by_basis(x)[own] for x in (r, a))
+            scale, own_a = layout.source_scale[targets, None], layout.by_basis(a)[own]
+            kept = (scale > 0) / (
+                1 + own_a / (layout.own_size * np.where(scale > 0, scale, 1)) ** 2
+            )
+            mean[own], variance[own] = kept * layout.by_basis(r)[own], kept * own_a
         return mean.reshape(r.shape), variance.reshape(r.shape)

@@ -1,6 +1,7 @@
 """The pilot: choose and learn the model on a seeded sample of targets."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,6 +69,12 @@ class Pilot:
         return self.model.prior.mixture()
 
 
+class Trial(NamedTuple):
+    model: Model
+    held_out: float
+    left_out: float  # the squared error of each training sample, predicted from the others
+
+
 def run_pilot(problem: Problem, choices: Choices) -> Pilot:
     order = np.random.default_rng(choices.seed).permutation(problem.targets)
     targets = order[: _affordable(problem, ENOUGH_WEIGHTS, ENOUGH_TARGETS)]
@@ -83,13 +90,13 @@ def run_pilot(problem: Problem, choices: Choices) -> Pilot:
         c: _starting_model(problem, choices, pieces, dominant * (c[1] != "none"))
         for c in candidates
     }
-    losses = {}
+    trials = {}
     if len(candidates) > 1 and problem.design.samples >= _FEWEST_SAMPLES_TO_CHOOSE:
-        for candidate, trial in _hold_out(problem, pieces, models, choices).items():
-            models[candidate], losses[candidate] = trial
-    noise, modes = best = min(losses, key=losses.__getitem__) if losses else candidates[0]
-    model, blocks = _learn(problem, pieces, models[best], _lessons(choices, noise))
-    named = {"/".join(candidate): loss for candidate, loss in losses.items()}
+        trials = _hold_out(problem, pieces, models, choices)
+    noise, modes = best = _best(trials) if trials else candidates[0]
+    start = trials[best].model if trials else models[best]
+    model, blocks = _learn(problem, pieces, start, _lessons(choices, noise))
+    named = {"/".join(candidate): trial.held_out for candidate, trial in trials.items()}
     variance = float(
         np.median(np.concatenate([block.channel.noise_variance() for block in blocks]))
     )
@@ -99,6 +106,19 @@ def run_pilot(problem: Problem, choices: Choices) -> Pilot:
     residuals = few.channel.errors(few.solve()).ravel() * variance**0.5
     cavities = pooled_cavities(model, blocks)
     return Pilot(model, noise, modes, named, dominant, cavities, residuals, variance)
+
+
+def _best(trials: dict[Candidate, Trial]) -> Candidate:
+    """A robust loss gives up on rare large events, which the held-out blocks may happen to lack.
+
+    So learned noise must also win on the training samples.
+    """
+    fair = [
+        (noise, modes)
+        for (noise, modes), trial in trials.items()
+        if trial.left_out <= trials.get(("gaussian", modes), trial).left_out
+    ]
+    return min(fair, key=lambda candidate: trials[candidate].held_out)
 
 
 def _affordable(problem: Problem, weights: int, fewest: int) -> int:
@@ -150,7 +170,7 @@ def _lessons(choices: Choices, noise: str) -> Lessons:
 
 def _hold_out(
     problem: Problem, pieces: list[Responses], models: dict[Candidate, Model], choices: Choices
-) -> dict[Candidate, tuple[Model, float]]:
+) -> dict[Candidate, Trial]:
     """Learn each candidate without some contiguous blocks of samples, and score it on those."""
     phase = np.arange(problem.design.samples) * _HELD_OUT_BLOCKS / problem.design.samples % 1
     held = np.abs(phase - 0.5) < _HELD_OUT_SHARE / 2
@@ -168,11 +188,13 @@ def _hold_out(
         problem, design=design, spectrum=spectrum, freedom=freedom, targets=len(fitted.targets)
     )
 
-    def trial(candidate: Candidate) -> tuple[Model, float]:
+    def trial(candidate: Candidate) -> Trial:
         lessons = _lessons(choices, candidate[0])
         model, [block] = _learn(part, [fitted], models[candidate], lessons)
         loss = block.channel.loss(unseen.times(block.estimates().weights), scored)
-        return model, float(loss.mean(dtype=float))
+        channel = block.channel
+        left_out = (channel.errors(block.solve()) ** 2).mean(1) * channel.noise_variance()
+        return Trial(model, float(loss.mean(dtype=float)), float(left_out.mean()))
 
     return dict(zip(models, thread_map(trial, models), strict=True))
 

@@ -38,8 +38,9 @@ class Layout:
 
     source_scale: np.ndarray  # (sources,): what its features were divided by, or 0 if constant
     bases: int = 1
-    # Target t is also source t. Its own features are fitted without a prior, or are left out.
+    # Target t is also source t. Its own features are fitted apart from the prior, or are left out.
     own: str | None = None  # "free" or "excluded"
+    own_size: float = np.inf  # the prior spread of a free own weight, in the data's units
     groups: tuple[np.ndarray, ...] = ()  # (targets, sources) codes, each a way to group pairs
     skew: np.ndarray | None = None  # (sources,): sum x**3 / sum x**2, where the targets are counts
 

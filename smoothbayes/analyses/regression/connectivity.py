@@ -27,7 +27,8 @@ def conclude(
     estimates: Estimates,
 ) -> Conclusion:
     skew = distributions["model_skew"].values if "model_skew" in distributions else None
-    layout = make_layout(settings, neurons, distributions["model_scale"].values, skew)
+    poisson = distributions.attrs["noise"] == "poisson"
+    layout = make_layout(settings, neurons, distributions["model_scale"].values, poisson, skew)
     modes = distributions["eigenvector"][:, : distributions.attrs["dominant_modes"]].values
     return Conclusion(layout, stored_model(distributions), estimates, modes)
 

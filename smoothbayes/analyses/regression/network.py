@@ -16,7 +16,6 @@ from smoothbayes.inference.conclusion import Conclusion
 from smoothbayes.inference.design import Design
 from smoothbayes.inference.fitting import fit_ridge, fit_targets
 from smoothbayes.inference.pilot import Pilot, run_pilot
-from smoothbayes.inference.problem import log_ceiling
 from smoothbayes.inference.threads import thread_map
 from smoothbayes.settings.regression import RegressionSettings
 
@@ -88,16 +87,20 @@ class Network:
         regression, estimates = self.regression, conclusion.estimates
         responses = regression.responses(targets)
         ridge, ridge_location = fit_ridge(self.problem, responses)
-        inputs = design.times(ridge), design.times(conclusion.mean[targets])
+        weights = ridge, conclusion.mean[targets]
         if not regression.poisson:
-            observed, scale = regression.baseline.residuals(targets, rows), responses.scale[:, None]
+            observed = regression.baseline.residuals(targets, rows)
             shift = observed - regression.joint.residuals(targets, rows)
-            ridged, coupled = (shift + x * scale.astype(x.dtype) for x in inputs)
+            scale = responses.scale[:, None].astype(np.float32)
+            ridged, coupled = (shift + scale * design.times(w) for w in weights)
             return Predictions(observed, np.zeros_like(observed), ridged, coupled)
         observed, offset = regression.baseline.predict(targets, rows)
-        logs = (
-            offset,
-            offset + inputs[0] + ridge_location,
-            offset + inputs[1] + estimates.location[targets, None],
-        )
-        return Predictions(observed, *(np.minimum(z, log_ceiling(responses.values)) for z in logs))
+        assert responses.offset is not None
+        # A log link extrapolates wildly, so no model may predict more than it did in training.
+        logs = [np.minimum(offset, responses.offset.max(1, keepdims=True))]
+        for w, level in zip(
+            weights, (ridge_location, estimates.location[targets, None]), strict=True
+        ):
+            most = (responses.offset + self.problem.design.times(w)).max(1, keepdims=True)
+            logs.append(np.minimum(offset + design.times(w), most) + level)
+        return Predictions(observed, *logs)

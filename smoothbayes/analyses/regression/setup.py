@@ -18,6 +18,8 @@ from smoothbayes.inference.threads import thread_map
 from smoothbayes.settings.regression import History, LaggedSettings, RegressionSettings
 
 MOST_FEATURES = 30_000  # the eigendecomposition then takes about 15 GB
+# Unchecked, a neuron that never fired in two successive bins would get an infinite own weight.
+_OWN_LOG_RATE = 0.3
 _LEAST_FREEDOM = 8
 _ROUNDING = 1e-5  # of a neuron's own spread: what float32 leaves of a fully explained one
 f32 = np.float32
@@ -31,13 +33,21 @@ def filter_basis(settings: RegressionSettings) -> np.ndarray:
 
 
 def make_layout(
-    settings: RegressionSettings, neurons: pd.DataFrame, scale: np.ndarray, skew: np.ndarray | None
+    settings: RegressionSettings,
+    neurons: pd.DataFrame,
+    scale: np.ndarray,
+    poisson: bool,
+    skew: np.ndarray | None,
 ) -> Layout:
     directed = isinstance(settings, LaggedSettings)
-    groups = pair_groups(neurons, settings.groups, directed)
-    own = "free" if directed else "excluded"
-    skew = None if settings.smoothing == "theory" else skew
-    return Layout(scale, filter_basis(settings).shape[1], own, groups, skew)
+    return Layout(
+        scale,
+        bases=filter_basis(settings).shape[1],
+        own="free" if directed else "excluded",
+        own_size=_OWN_LOG_RATE if poisson else np.inf,
+        groups=pair_groups(neurons, settings.groups, directed),
+        skew=None if settings.smoothing == "theory" else skew,
+    )
 
 
 class Regression:
@@ -164,7 +174,9 @@ class Regression:
         return self.design.skew() if self.poisson and len(self.basis) == 1 else None
 
     def problem(self, spectrum: Spectrum | None = None) -> Problem:
-        layout = make_layout(self.settings, self.samples.neurons, self.scale, self.skew)
+        layout = make_layout(
+            self.settings, self.samples.neurons, self.scale, self.poisson, self.skew
+        )
         spectrum = spectrum or decompose(self.design)
         problem = Problem(
             self.design, spectrum, layout, self.neurons, self.responses, self.freedom, self.poisson

@@ -116,7 +116,8 @@ class MixtureChannel(AdditiveChannel):
         return self._sandwich(self.scores)
 
     def errors(self, solution: Solution) -> np.ndarray:
-        return self.residuals
+        errors = self.residuals * np.exp(self.scored_variance / 2)[:, None] + self.location
+        return errors * np.exp(-self.log_variance / 2)[:, None]
 
     def sample_residuals(self, stride: int) -> tuple[np.ndarray, np.ndarray]:
         """Every `stride`th y - p and its blur, in units of each target's noise."""
