@@ -10,7 +10,7 @@ from markupsafe import Markup
 from smoothbayes.report import wording
 from smoothbayes.stores import write_text
 
-_FILTERS = ("number", "percent", "counted", "duration", "listed", "setting")
+_FILTERS = ("number", "percent", "counted", "duration", "listed", "message", "epochs", "setting")
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:

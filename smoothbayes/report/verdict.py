@@ -70,7 +70,7 @@ def _halves(evidence: xr.Dataset) -> Control | None:
     agreement = evidence.attrs["split_half"]
     if not known(agreement):
         return None
-    message = f"Weights from two halves of the data correlate at r = {number(agreement, 2)}."
+    message = f"Weights from two halves of the data correlate at {number(agreement, 2)}."
     return Control("Split halves", agreement >= _LEAST_AGREEMENT, message)
 
 
@@ -78,7 +78,8 @@ def _surrogate(evidence: xr.Dataset, edges: int, false_calls: float) -> Control 
     calls = evidence.attrs["surrogate_calls"]
     if not known(calls):
         return None
-    message = f"With the fine timing destroyed, the same method calls {counted(calls, 'edge')}."
+    share = f", or {percent(calls / edges)} as many" if calls and edges else ""
+    message = f"Without the fine timing, the same method calls {counted(calls, 'edge')}{share}."
     passed = calls <= _SURROGATE_ALLOWANCE * false_calls * edges
     return Control("Surrogate", passed, message, decisive=calls >= _DISCREDITING_SHARE * edges)
 

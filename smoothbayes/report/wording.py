@@ -1,9 +1,11 @@
 """Numbers as people read them."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup, escape
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -48,6 +50,16 @@ def duration(seconds: Any) -> str:
 def listed(items: Any) -> str:
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def message(text: str) -> Markup:
+    """Names between backticks become code, and all else stays text."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def epochs(chosen: dict[str, Any]) -> str:
+    conditions = [f"{name} {setting(value)}" for name, value in chosen["where"].items()]
+    return f"the {chosen['table']}" + (f" with {listed(conditions)}" if conditions else "")
 
 
 def setting(value: Any) -> str:

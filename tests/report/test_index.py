@@ -43,7 +43,7 @@ def test_the_index_lists_every_session_and_links_to_its_report(visit, out):
     links = {link.get_attribute("href") for link in table.locator("a").all()}
     assert links == {"sessions/spikes/report.html", "sessions/two/report.html"}
     table.get_by_label("Status").select_option("refused")
-    assert summary["reason"][0] in column(table, "Status")[0]
+    assert summary["reason"][0].replace("`", "") in column(table, "Status")[0]
     assert len(column(table, "Session")) == (summary["status"] == "refused").sum()
 
 

@@ -125,7 +125,7 @@ def test_the_main_figures_are_saved_with_their_labels_as_text(out):
     assert "this recording" in texts["lagged-error"]
 
 
-def test_only_current_results_are_shown_with_repairs_and_credit(visit, out, tmp_path):
+def test_only_current_results_are_shown_with_changes_repairs_and_credit(visit, out, tmp_path):
     session = shutil.copytree(out / "sessions/spikes", tmp_path / "spikes")
     store = zarr.open_group(session / "recording.zarr", mode="r+", use_consolidated=False)
     credit = {"dandiset": "000123", "version": "0.1.2", "asset": "a", "citation": "Doe (2020)"}
@@ -134,8 +134,13 @@ def test_only_current_results_are_shown_with_repairs_and_credit(visit, out, tmp_
         {"action": "dropped", "reason": "silent", "count": 2, "rows": [30, 41]}
     ]
     zarr.consolidate_metadata(session / "recording.zarr")
+    comparison = open_dataset(session / "lagged/comparison.zarr").load()
+    comparison["significant"][:] = False
+    comparison["significant"][2, 5], comparison["difference"][2, 5] = True, -0.75
+    write_dataset(comparison, session / "lagged/comparison.zarr")
+    stages = {"evidence_status": "failed", "compare_status": "ok"}
     rows = [
-        {"analysis": "lagged", "status": "ok", "evidence_status": "failed", "reason": "no memory"},
+        {"analysis": "lagged", "status": "ok", "reason": "no `memory`"} | stages,
         {"analysis": "synaptic", "status": "failed", "reason": "the disk is full"},
     ]
     write_session_report(session, rows)
@@ -143,6 +148,8 @@ def test_only_current_results_are_shown_with_repairs_and_credit(visit, out, tmp_
     assert page.locator(".card").count() == 1
     for phrase in ("Unchecked", "no memory", "the disk is full", "left out 2 neurons of 26"):
         assert phrase in page.inner_text("#answer")
+    assert column(page.locator("#comparison .listing").first, "Difference") == ["−0.750"]
+    assert "minus that in the trials with condition [0, 1]" in page.inner_text("#comparison")
     assert "30, 41" in page.text_content("#repairs")
     for phrase in ("DANDI:000123", "0.1.2", "Doe (2020)", "CC-BY-4.0"):
         assert phrase in page.inner_text("#provenance")

@@ -60,7 +60,7 @@ def draw_distance(bands: pd.DataFrame, connectivity: xr.Dataset) -> Figure:
     sizes.set(title="Weight", ylabel=wrapped(f"Weight ({units_of(connectivity)})"))
     for sign, line, colour in (("positive", "^-", VERMILION), ("negative", "v--", BLUE)):
         calls.plot(distance, 100 * bands[sign], line, color=colour, markersize=4, label=sign)
-    calls.set(title="Edges", ylabel="Pairs called (%)")
+    calls.set(title="Edges", ylabel="Pairs called (%)", ylim=(0, None))
     for axes in (sizes, calls):
         axes.set_xlabel("Distance (in the file's units,\nusually µm or pixels)")
         axes.legend()
