@@ -35,7 +35,7 @@ _IMPORTS = {
     "deconvolve": _ANALYSES,
     "fit": _ANALYSES,
     "gather": (*_ANALYSES, "smoothbayes.analyses.exports", "pynwb"),
-    "evidence": _ANALYSES,
+    "evidence": (*_ANALYSES, "smoothbayes.analyses.evidence"),
     "report": (*_ANALYSES, "smoothbayes.report.session"),
 }
 _servers: list[subprocess.Popen] = []
