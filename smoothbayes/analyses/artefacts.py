@@ -7,6 +7,7 @@ from numba import njit
 
 from smoothbayes.analyses.labels import label
 from smoothbayes.analyses.samples.table import ranges
+from smoothbayes.recordings.intervals import contains
 from smoothbayes.recordings.recording import Recording, Series, Spikes
 
 MEANINGS = ("none", "duplicate", "shadowed", "overlapping", "neighbouring")
@@ -62,14 +63,16 @@ def _zero_lag_counts(spikes: Spikes, observed: np.ndarray) -> tuple[np.ndarray, 
     stretches = np.column_stack([edges[:-1], edges[:-1] + share * np.diff(edges)])
     places = np.array([np.searchsorted(spikes.train(n), stretches) for n in range(neurons)])
     lengths = np.diff(places)[..., 0]
-    counts = np.zeros((neurons, neurons, 2), dtype=np.int32)
+    counts, totals = np.zeros((neurons, neurons, 2), dtype=np.int32), np.zeros(neurons, np.float32)
     for first, length in zip(places[..., 0].T, lengths.T, strict=True):
         times = spikes.times[ranges(spikes.offsets[:-1].astype(np.int64) + first, length)]
         order = np.argsort(times)
+        order = order[contains(observed, times[order])]
         units = np.repeat(np.arange(neurons), length)[order]
         _count_close_pairs(times[order], units, half, half * (1 + 2 * _FLANK_WIDTHS), counts)
+        totals += np.bincount(units, minlength=neurons)
     centre, after = counts.astype(np.float32).transpose(2, 0, 1)
-    return centre + centre.T, after, lengths.sum(1).astype(np.float32)
+    return centre + centre.T, after, totals
 
 
 @njit(cache=True, nogil=True)

@@ -15,10 +15,10 @@ from smoothbayes.analyses.samples.rows import (
     LEAST_REPEATS,
     condition_codes,
     crossed_columns,
-    row_bounds,
 )
 from smoothbayes.analyses.samples.selection import stimulus_tables
 from smoothbayes.analyses.samples.table import Repeats, ranges
+from smoothbayes.recordings import intervals
 from smoothbayes.recordings.recording import Recording
 
 _AFTERMATH_SECONDS = 1.0
@@ -64,7 +64,9 @@ def _sampled_tables(
 ) -> dict[str, pd.DataFrame]:
     tables = {}
     for name, rows in stimulus_tables(recording).items():
-        first, last = np.searchsorted(times, (row_bounds(rows) + [-step, _AFTERMATH_SECONDS]).T)
+        first, last = np.searchsorted(
+            times, (intervals.bounds(rows) + [-step, _AFTERMATH_SECONDS]).T
+        )
         if (last > first).any():
             tables[name] = rows[last > first]
     return tables
@@ -72,7 +74,7 @@ def _sampled_tables(
 
 def _response_seconds(rows: pd.DataFrame, step: float) -> float:
     """How long after a row's start its response lasts: past its stop, but not past the next."""
-    bounds = row_bounds(rows)
+    bounds = intervals.bounds(rows)
     lasting = np.quantile(np.diff(bounds).clip(0, 1e6), 0.9) + max(_AFTERMATH_SECONDS, 4 * step)
     spacing = np.quantile(np.diff(bounds[:, 0]), 0.9) if len(rows) > 1 else np.inf
     return float(max(min(lasting, spacing), step))
@@ -80,7 +82,7 @@ def _response_seconds(rows: pd.DataFrame, step: float) -> float:
 
 def _table_columns(rows: pd.DataFrame, times: np.ndarray, step: float, most: int) -> np.ndarray:
     """The mean response first, then that to events within the rows, then each condition's own."""
-    bounds = row_bounds(rows)
+    bounds = intervals.bounds(rows)
     if len(rows) < LEAST_REPEATS or most < 4:
         return coverage(bin_windows(times, step), bounds)[:, None]
     span = (-step / 2, _response_seconds(rows, step) + step / 2)
@@ -105,7 +107,7 @@ def _table_columns(rows: pd.DataFrame, times: np.ndarray, step: float, most: int
 
 def _inner_events(rows: pd.DataFrame, step: float) -> list[np.ndarray]:
     """Columns of moments inside the rows, whose timing the events found so far do not give."""
-    starts, stops = row_bounds(rows).T
+    starts, stops = intervals.bounds(rows).T
     events = [starts]
     for _, column in sorted(rows.items(), key=lambda item: item[0] == "stop_time"):
         if not is_float_dtype(column):

@@ -6,6 +6,7 @@ from pandas.api.types import is_numeric_dtype, is_scalar
 
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.filters import matches
+from smoothbayes.recordings.names import listing
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.base import Filters
 from smoothbayes.settings.samples import Alignment
@@ -31,14 +32,9 @@ def table_rows(recording: Recording, name: str, where: Filters) -> pd.DataFrame:
     return rows
 
 
-def some_values(column: pd.Series, most: int = 12) -> str:
+def some_values(column: pd.Series) -> str:
     """A column's distinct values, for an error message."""
-    values = column.explode().dropna().astype(str).unique()
-    return ", ".join(values[:most]) + (", ..." if len(values) > most else "") or "no values"
-
-
-def row_bounds(rows: pd.DataFrame) -> np.ndarray:
-    return rows[["start_time", "stop_time"]].to_numpy(float)
+    return listing(column.explode().dropna().astype(str).unique())
 
 
 def require_columns(rows: pd.DataFrame, columns: list[str], table: str) -> None:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from smoothbayes.analyses.samples.rows import row_bounds, some_values, table_rows
+from smoothbayes.analyses.samples.rows import some_values, table_rows
 from smoothbayes.errors import Skipped
 from smoothbayes.recordings.filters import matches
-from smoothbayes.recordings.intervals import contains, intersect, subtract, union
+from smoothbayes.recordings.intervals import bounds, contains, intersect, subtract, union
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.samples import Epochs, Selection
 
@@ -20,7 +20,10 @@ _SECONDS_AROUND_LIGHT = np.array([-0.1, 2.0])  # rebounds outlast the pulse
 
 
 def select(recording: Recording, settings: Selection) -> Recording:
-    """Narrow `observed` and the neurons. Those that do nothing in the time left are dropped."""
+    """Narrow `observed` and the neurons. Those that do nothing in the time left are dropped.
+
+    The spikes and frames outside the new `observed` are not copied away, so mind it.
+    """
     observed = recording.observed
     if settings.epochs:
         observed = intersect(observed, epoch_times(recording, settings.epochs))
@@ -58,11 +61,6 @@ def stimulus_tables(recording: Recording) -> dict[str, pd.DataFrame]:
     }
 
 
-def inside(times: np.ndarray, intervals: np.ndarray) -> np.ndarray:
-    """Which times lie in sorted, disjoint, half-open intervals."""
-    return np.searchsorted(intervals.ravel(), times, side="right") % 2 == 1
-
-
 def active_neurons(recording: Recording) -> np.ndarray:
     """Which neurons fire, or vary, in the observed time."""
     if spikes := recording.spikes:
@@ -76,8 +74,8 @@ def active_neurons(recording: Recording) -> np.ndarray:
 
 
 def _covered(rows: pd.DataFrame, margins: np.ndarray | float = 0.0) -> np.ndarray:
-    bounds = row_bounds(rows) + margins
-    return union(bounds[bounds[:, 1] > bounds[:, 0]])
+    spans = bounds(rows) + margins
+    return union(spans[spans[:, 1] > spans[:, 0]])
 
 
 def _optotagging_times(recording: Recording) -> np.ndarray:

@@ -74,7 +74,7 @@ class PoissonChannel(Channel):
         change = self.problem.design.times(move)
         rotated = (self.stretch * move) @ spectrum.vectors
         promised = self.tau * self.dispersion * (spectrum.values * rotated**2).sum(1, keepdims=True)
-        step = np.ones_like(promised)
+        step = np.minimum(f32(1.2) * damping, 1)  # a steady target takes whole Newton steps
         for attempts_left in range(_ATTEMPTS, -1, -1):
             z = self.z + step * change
             rate, location = self._rate(z)
