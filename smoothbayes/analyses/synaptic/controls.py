@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from smoothbayes.analyses.assumptions import check
 from smoothbayes.analyses.labels import label
 from smoothbayes.analyses.synaptic.session import Session, chosen_spikes, pilot_neurons
 from smoothbayes.analyses.synaptic.steps import call_synapses
@@ -89,4 +90,4 @@ def _checks(session: Session, connectivity: xr.Dataset) -> list[dict]:
         ),
         ("convergence", converged, converged > 0.9, f"{converged:.0%} of the targets settled."),
     ]
-    return [dict(zip(("name", "value", "ok", "message"), row, strict=True)) for row in rows]
+    return [check(*row) for row in rows]
