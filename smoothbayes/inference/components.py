@@ -1,4 +1,4 @@
-"""A coefficient's likelihood and posterior under each component of the prior, in full precision."""
+"""A coefficient's likelihood and posterior under each component of the prior."""
 
 from typing import NamedTuple
 
@@ -25,14 +25,13 @@ class Components(NamedTuple):
 
 def component_evidence(prior: Prior, cavities: Cavities) -> Components:
     """`logs` are log likelihoods, up to a constant for each pair."""
+    centres, widths = prior.means[:, None, None], prior.variances[:, None, None]
+    if cavities.skew is not None:
+        return _skewed(cavities.r[:, 0], cavities.a[:, 0], *cavities.skew, centres, widths)
     r, a = (x[:, 0].astype(float) for x in cavities[:2])
-    centres, widths = prior.means[:, None, None], prior.variances[:, None, None].astype(float)
     spread = a + widths
-    means = (centres * a + r * widths) / spread
-    if cavities.skew is None:
-        logs = -((r - centres) ** 2 / spread + np.log(spread)) / 2
-        return Components(logs, means, a * widths / spread)
-    return _skewed(r, a, *cavities.skew, centres, widths + 1e-12 * a.min(), means)
+    logs = -((r - centres) ** 2 / spread + np.log(spread)) / 2
+    return Components(logs, (centres * a + r * widths) / spread, a * widths / spread)
 
 
 def _skewed(
@@ -42,7 +41,6 @@ def _skewed(
     skew: np.ndarray,
     centres: np.ndarray,
     widths: np.ndarray,
-    start: np.ndarray,
 ) -> Components:
     """Laplace's approximation for the likelihood of rare counts, which is flat on one side.
 
@@ -51,21 +49,27 @@ def _skewed(
     """
     # No fewer than zero coincidences can be seen, which bounds the skew that the slope allows.
     skew = skew / np.maximum(-skew * (r - anchor), 1)
-    least = 1e-4 / np.sqrt(a)
+    least = 1e-2 / np.maximum(np.sqrt(a), np.abs(centres).max())
     skew = np.where(np.abs(skew) < least, least, skew)
-    slope, centres, exponent = r - anchor, centres - anchor, skew * (start - anchor)
+    slope, origin = r - anchor, centres - anchor
+    # `pull` is the mode's distance from a component's centre over its variance, which may be 0.
+    pull = (slope - origin) / (a + widths)
+    exponent = skew * (origin + widths * pull)
     steep = (exponent > 0) & (widths > a)
-    d = np.where(steep, np.log1p(np.abs(exponent)), exponent) / skew
-    for _ in range(_NEWTON_STEPS):
-        growth = np.expm1(np.minimum(skew * d, 30))
-        gradient = (slope - growth / skew) / a - (d - centres) / widths
-        d += gradient / ((1 + growth) / a + 1 / widths)
-    growth = np.expm1(np.minimum(skew * d, 30))
-    bend = (1 + growth) / a
-    variances = 1 / (bend + 1 / widths)
+    pull = np.where(
+        steep, (np.log1p(np.abs(exponent)) / skew - origin) / np.maximum(widths, a), pull
+    )
+    for step in range(_NEWTON_STEPS + 1):
+        d = origin + widths * pull
+        growth = np.expm1(np.minimum(skew * d, 25))
+        stiffness = a + (1 + growth) * widths
+        if step < _NEWTON_STEPS:
+            pull += (slope - growth / skew - a * pull) / stiffness
+    variances = a * widths / stiffness
     logs = (slope * d - np.abs(growth - skew * d) / skew**2) / a
-    logs -= ((d - centres) ** 2 / widths + np.log1p(bend * widths)) / 2
-    return Components(logs, anchor + d - skew * bend * variances**2 / 2, variances)
+    logs -= (widths * pull**2 + np.log(stiffness / a)) / 2
+    lean = skew * (1 + growth) * variances * widths / stiffness / 2
+    return Components(logs, centres + widths * pull - lean, variances)
 
 
 def component_posterior(prior: Prior, cavities: Cavities) -> Components:
@@ -74,9 +78,9 @@ def component_posterior(prior: Prior, cavities: Cavities) -> Components:
     logs[1:] += prior.prior_log_odds(cavities.groups) - prior.prior_log_odds(())
     if len(prior.classes) > 1:
         logs[1:] += prior.posterior(cavities).log_factors[:, 1:].sum(1)
-    logs -= logs.max(0)
+    logs = (logs - logs.max(0)).astype(float)
     likelihood, weights = np.exp(logs), 0.0
     for share, given in prior.by_class():
         own = given.source_weights[0][:, None]
         weights = weights + share * own / (own * likelihood).sum(0)
-    return Components(logs + np.log(weights), means, variances)
+    return Components(logs + np.log(weights), means, variances.astype(float))

@@ -57,7 +57,7 @@ class Conclusion:
             self.estimates.weights[targets] - self.estimates.shared[targets],
             self._units(targets),
         )
-        return cavities._replace(skew=(anchor / units, self.layout.skew * units))
+        return cavities._replace(skew=(anchor / units, self.layout.skew.astype(np.float32) * units))
 
     def _prior_with_tails(self) -> Prior:
         """The rounds took each likelihood as Gaussian, which hides how far inhibition may reach."""

@@ -69,6 +69,7 @@ def test_counts_converge_and_make_few_false_edges(case):
     model = sb.OptimalRegressor("poisson").fit(x, COUNTS[case](rng, np.exp(0.3 * signal)))
     assert model.converged_.all()
     assert np.isfinite(model.predict(x)).all() and np.isfinite(model.coef_std_).all()
+    assert np.isfinite([model.false_sign_rate_, *model.coef_interval()]).all()
     absent = np.abs(np.linalg.lstsq(x, signal)[0].T) < 1e-9
     assert (model.probability_[absent] > 0.9).mean() < 0.01
 

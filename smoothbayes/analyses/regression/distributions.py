@@ -1,5 +1,6 @@
 """The pilot's model and the spectrum as a Dataset, and back."""
 
+from collections import Counter
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -51,7 +52,7 @@ def to_dataset(regression: Regression, problem: Problem, pilot: Pilot) -> xr.Dat
         "features": problem.design.features,
         "bin_width": samples.step,
         "activity_unit": samples.unit,
-        "covariates": list(dict.fromkeys(samples.covariate_names)),
+        "covariates": dict(Counter(samples.covariate_names)),
         "noise": pilot.noise,
         "shared_modes": pilot.shared_modes,
         "dominant_modes": pilot.dominant,
