@@ -13,6 +13,7 @@ from smoothbayes.analyses.synaptic.steps import call_synapses
 from smoothbayes.inference.synapses.estimates import estimate_synapses
 from smoothbayes.inference.synapses.prior import Prior
 from smoothbayes.inference.synapses.validation import jittered, timing_gain
+from smoothbayes.inference.threads import reproducible
 from smoothbayes.recordings.intervals import elapsed, intersect
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.synaptic import SynapticSettings
@@ -22,6 +23,7 @@ _GAP = 0.01  # of a block
 _HALF_ROUNDS = 3
 
 
+@reproducible()
 def evidence(
     recording: Recording, settings: SynapticSettings, connectivity: xr.Dataset
 ) -> xr.Dataset:

@@ -9,6 +9,7 @@ from smoothbayes.analyses.synaptic.distributions import describe_model, stored_p
 from smoothbayes.analyses.synaptic.session import Session, chosen_spikes, pilot_neurons
 from smoothbayes.inference.discoveries import call_edges
 from smoothbayes.inference.synapses.estimates import estimate_synapses
+from smoothbayes.inference.threads import reproducible
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.synaptic import SynapticSettings
 
@@ -19,6 +20,7 @@ _UNITS = dict.fromkeys(_SIZES, "extra target spikes per source spike") | {
 }
 
 
+@reproducible()
 def deconvolve(recording: Recording, settings: SynapticSettings) -> xr.Dataset:
     """Learn the synapses' shapes and sizes, and their background, from a pilot set of neurons."""
     recording = chosen_spikes(recording, settings)
@@ -27,6 +29,7 @@ def deconvolve(recording: Recording, settings: SynapticSettings) -> xr.Dataset:
     return describe_model(Session.of(recording, flag_artefacts(recording).values).pilot())
 
 
+@reproducible()
 def fit(
     recording: Recording,
     settings: SynapticSettings,
@@ -65,7 +68,7 @@ def gather(
         result[name].attrs["units"] = units
     result.attrs = {name: fits[0].attrs[name] for name in ("samples", "bin_width")}
     return result.assign_attrs(
-        kind="synaptic", directed=1, noise="learned", shared_modes="low rank", covariates=[]
+        kind="synaptic", directed=1, noise="learned", shared_modes="low rank", covariates={}
     )
 
 
