@@ -101,7 +101,7 @@ def main() -> None:
         "False calls",
         rows(),
         f"{NEURONS} neurons, {SECONDS} s, {len(SEEDS)} seeds, default settings. Driven neurons "
-        "share a stimulus and fluctuations, and drift; driven calcium also has neuropil and motion.",
+        "share a stimulus and fluctuations, and drift; driven calcium has neuropil and motion.",
     )
 
 

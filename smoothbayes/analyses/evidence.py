@@ -39,7 +39,7 @@ def regression_evidence(
     ridge, ours, unit, lagged, power = first.tallies + second.tallies
     unit = np.where(unit > 0, unit, np.nan)
     pairs = tested_pairs(connectivity)
-    false = Network(surrogate(samples, rng), settings).connectivity["significant"].values
+    false = _surrogate_calls(surrogate(samples, rng), settings, connectivity)
     autocorrelation = np.median(lagged / (power + 1e-30))
     checks = check_assumptions(connectivity, first.eigenvalues, first.features, autocorrelation)
     return label({"gain": ours / unit, "gain_ridge": ridge / unit}, samples.neurons).assign_attrs(
@@ -69,6 +69,14 @@ def alternate_blocks(
     block = np.searchsorted(starts, index, side="right") - 1
     kept = index - starts[block] >= gap
     return kept & (block % 2 == 0), kept & (block % 2 == 1)
+
+
+def _surrogate_calls(
+    samples: Samples, settings: RegressionSettings, connectivity: xr.Dataset
+) -> np.ndarray:
+    """By the method that the recording got, so nothing is chosen on held-out samples again."""
+    chosen = {name: connectivity.attrs[name] for name in ("noise", "shared_modes")}
+    return Network(samples, settings.model_copy(update=chosen)).connectivity["significant"].values
 
 
 def _fit_half(

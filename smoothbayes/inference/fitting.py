@@ -11,7 +11,7 @@ from smoothbayes.inference.noise import Noise
 from smoothbayes.inference.problem import Problem, Responses
 from smoothbayes.inference.threads import thread_map
 
-MOST_ROUNDS, _SETTLING_ROUNDS, _RIDGE_ROUNDS = 60, 10, 5
+MOST_ROUNDS, _SETTLING_ROUNDS, _RIDGE_ROUNDS = 60, 10, 4
 
 
 def fit_block(problem: Problem, model: Model, targets: np.ndarray) -> Estimates:

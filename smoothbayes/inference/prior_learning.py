@@ -41,7 +41,7 @@ def dictionary_for(cavities: Cavities) -> np.ndarray:
 
 
 def starting_prior(means: np.ndarray, bases: int, sources: int) -> Prior:
-    """A dense start. Where the data cannot tell its shape, that is the safer one to be left with."""
+    """A dense start. Where the data cannot tell the shape, that is the safer one to keep."""
     weights = np.append(1, 0.7 * 0.6 ** (np.arange(means.size - 1) // 2))
     classes = Classes(weights[None] / weights.sum(), np.ones(1))
     return Prior(means, (WIDTH * means) ** 2, (classes,) * bases, np.ones((bases, 1, sources)))

@@ -92,7 +92,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _hessian(shared: np.ndarray, own: np.ndarray, rate: np.ndarray) -> np.ndarray:
-    """From samples drawn mostly by their rate, so that its cost does not grow with the recording."""
+    """From samples drawn mostly by their rate, so that its cost does not grow with their number."""
     chance = rate + 0.3 * rate.mean()
     total = np.cumsum(chance, dtype=float)
     draws = np.arange(1000 + 12 * shared.shape[1])

@@ -83,7 +83,8 @@ def _window_means(times: np.ndarray, values: np.ndarray, windows: np.ndarray) ->
 def _tuning_columns(values: np.ndarray, knots: int) -> np.ndarray:
     columns = np.ones((len(values), 1), dtype=np.float32)
     for axis in values.T:
-        along = tents(axis, np.linspace(*np.quantile(axis, [0.01, 0.99]), knots))
+        low, high = np.quantile(axis, [0.01, 0.99])
+        along = tents(axis, np.linspace(low, high, knots))
         columns = (columns[:, :, None] * along[:, None].astype(np.float32)).reshape(len(axis), -1)
     return columns
 

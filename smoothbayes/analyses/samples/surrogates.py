@@ -43,7 +43,7 @@ def surrogate(samples: Samples, rng: np.random.Generator) -> Samples:
                 row[:] = fit + _move_residuals(row - fit, origins, samples.segments)
         activity[:, block] = values.T
 
-    firsts = range(0, activity.shape[1], _NEURONS_AT_ONCE)
+    firsts = range(0, len(samples.neurons), _NEURONS_AT_ONCE)
     thread_map(shuffle, zip(firsts, rng.spawn(len(firsts)), strict=True))
     return replace(samples, activity=activity)
 
