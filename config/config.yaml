@@ -222,7 +222,7 @@ workflow:
   # How many jobs share the targets of a regression. Raise it to spread a session over nodes.
   fit_jobs: 1
   # The most threads that one job asks for.
-  max_threads: 16
+  max_threads: 8
   # Multiplies every request for memory and time.
   resource_scale: 1.0
   # On a cluster, all stages of a file smaller than this are submitted as one job.

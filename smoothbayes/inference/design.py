@@ -6,14 +6,15 @@ import numpy as np
 
 from smoothbayes.inference.threads import thread_count, thread_map
 
-_CHUNK_VALUES, _BLOCK_VALUES, _STORED_VALUES = 2**20, 2**23, 2**25
+BLOCK_TARGETS, BLOCK_VALUES = 128, 2**23
+_CHUNK_VALUES, _STORED_VALUES = 2**20, 2**25
 
 Rows = slice | np.ndarray
 
 
-def narrow_blocks(targets: np.ndarray, samples: int, most: int = 128) -> list[np.ndarray]:
+def narrow_blocks(targets: np.ndarray, samples: int, most: int = BLOCK_TARGETS) -> list[np.ndarray]:
     """`targets` in even blocks, which are narrower where the samples are many."""
-    size = min(max(_BLOCK_VALUES // samples, 4), most)
+    size = min(max(BLOCK_VALUES // samples, 4), most)
     return np.array_split(targets, -(-len(targets) // size))
 
 

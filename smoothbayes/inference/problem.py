@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothbayes.inference.design import Design, Rotated, narrow_blocks
+from smoothbayes.inference.design import BLOCK_TARGETS, Design, Rotated, narrow_blocks
 from smoothbayes.inference.spectrum import Spectrum
 
 
@@ -81,7 +81,7 @@ class Problem:
         store = 20 * self.targets > self.design.samples
         return Rotated(self.design, self.spectrum.vectors, store)
 
-    def blocks(self, targets: np.ndarray, most: int = 128) -> list[np.ndarray]:
+    def blocks(self, targets: np.ndarray, most: int = BLOCK_TARGETS) -> list[np.ndarray]:
         return narrow_blocks(targets, self.design.samples, most)
 
 

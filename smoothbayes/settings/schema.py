@@ -35,7 +35,7 @@ class WorkflowSettings(Section):
 
     fit_jobs: int = Field(1, ge=1, le=1000)
     """How many jobs share the targets of a regression. Raise it to spread a session over nodes."""
-    max_threads: int = Field(16, ge=1)
+    max_threads: int = Field(8, ge=1)
     """The most threads that one job asks for."""
     resource_scale: float = Field(1.0, gt=0)
     """Multiplies every request for memory and time."""

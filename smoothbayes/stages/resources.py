@@ -9,12 +9,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from smoothbayes.inference.design import BLOCK_TARGETS, BLOCK_VALUES
 from smoothbayes.recordings.addresses import is_remote
 from smoothbayes.stages.jobs import Job, SessionPlan
 
 _BASE_MB = 700  # the interpreter, its imports and the compiler
 _BASE_MINUTES = 3
 _SECONDS_ON_ONE_THREAD = 3  # twice the threads for four times this much work, and so on
+_BYTES_A_BLOCK_VALUE = 60  # each thread holds a block of targets in about fifteen arrays
 _TYPICAL_BIN_S = 0.05
 _TYPICAL_TRIAL_S = 1.0
 # The work of each stage, in fits.
@@ -34,6 +36,7 @@ class _Cost:
 
     megabytes: float = 0
     seconds: float = 0
+    megabytes_a_thread: float = 0
 
 
 def request(plan: SessionPlan, name: str, attempt: int = 1) -> Request:
@@ -45,7 +48,7 @@ def request(plan: SessionPlan, name: str, attempt: int = 1) -> Request:
     scale = workflow["resource_scale"] * 2 ** (attempt - 1)
     return Request(
         threads=threads,
-        mem_mb=math.ceil(scale * (_BASE_MB + cost.megabytes)),
+        mem_mb=math.ceil(scale * (_BASE_MB + cost.megabytes + threads * cost.megabytes_a_thread)),
         runtime=math.ceil(scale * (_BASE_MINUTES + cost.seconds / 60 / math.sqrt(threads))),
     )
 
@@ -77,7 +80,8 @@ def _cost(plan: SessionPlan, job: Job) -> _Cost:
         recording, settings
     )
     parts = plan.parts(job.analysis) if job.stage == "fit" else 1
-    return _Cost(2 * activity_mb + whole.megabytes, _FITS[job.stage] * whole.seconds / parts)
+    seconds = _FITS[job.stage] * whole.seconds / parts
+    return _Cost(2 * activity_mb + whole.megabytes, seconds, whole.megabytes_a_thread)
 
 
 def _guessed_from(file_mb: float) -> dict[str, Any]:
@@ -96,7 +100,9 @@ def _regression_fit(recording: dict[str, Any], settings: dict[str, Any]) -> _Cos
     else:
         samples = recording["observed_s"] / (settings["bin_width"] or _TYPICAL_BIN_S)
     megabytes = (16 * samples * neurons + 100 * features * neurons + 40 * features**2) / 1e6
-    return _Cost(megabytes, (samples * neurons * (features + 1000) + features**3) / 1e9)
+    seconds = (samples * neurons * (features + 1000) + features**3) / 1e9
+    block = min(samples * min(neurons, BLOCK_TARGETS), BLOCK_VALUES)
+    return _Cost(megabytes, seconds, _BYTES_A_BLOCK_VALUE * block / 1e6)
 
 
 def _synaptic_fit(recording: dict[str, Any], settings: dict[str, Any]) -> _Cost:

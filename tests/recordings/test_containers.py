@@ -169,7 +169,7 @@ def test_nwb_stored_as_zarr_reads_as_hdf5_does(tmp_path):
 def test_zarr_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "smoothbayes.recordings.nwb.zarr_io", None)
     (tmp_path / "zarr.json").touch()
-    with pytest.raises(Refused, match=r"smoothbayes\[zarr\]"):
+    with pytest.raises(Refused, match=r"pip install .*\[zarr\]"):
         read_nwb(tmp_path)
 
 

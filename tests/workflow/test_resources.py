@@ -20,7 +20,7 @@ def plan_for(project):
 @pytest.mark.parametrize("job", ["lagged.deconvolve", "lagged.fit.0", "synaptic.fit.0"])
 def test_a_larger_recording_asks_for_more_of_everything(plan_for, job):
     small, large = request(plan_for(20, 0.2), job), request(plan_for(2000, 3), job)
-    assert small.threads == 1 < large.threads <= 16
+    assert small.threads == 1 < large.threads <= 8
     assert large.mem_mb > 3 * small.mem_mb
     assert large.runtime > small.runtime
 

@@ -119,7 +119,7 @@ def _zarr(folder: Path, stack: ExitStack) -> Node:
         from smoothbayes.recordings.nwb.zarr_io import open_zarr
     except ImportError:
         raise Refused(
-            "NWB stored as Zarr needs the extra: pip install 'smoothbayes[zarr]', "
+            "NWB stored as Zarr needs the extra: pip install '.[zarr]' in a checkout, "
             "on Python 3.12 or later"
         ) from None
     io = stack.enter_context(open_zarr(folder))
