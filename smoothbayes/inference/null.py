@@ -25,10 +25,13 @@ def indirect_paths(edges: np.ndarray, directed: bool) -> list[np.ndarray]:
 def _regress(
     values: np.ndarray, terms: list[np.ndarray], weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted least squares: the slopes, and their variances for unit noise."""
+    """Weighted least squares: the slopes, and their variances for unit noise.
+
+    A slight ridge holds a slope that only the edges, which have no weight here, could determine.
+    """
     weighted = (weights * term for term in terms)
     sums = np.array([[np.vdot(term, x) for x in (*terms, values)] for term in weighted], float)
-    inverse = np.linalg.pinv(sums[:, :-1], hermitian=True)
+    inverse = np.linalg.pinv(sums[:, :-1] + np.eye(len(terms)), hermitian=True)
     return inverse @ sums[:, -1], inverse.diagonal()
 
 
@@ -55,7 +58,7 @@ class Null:
         self.z, self.pairs = z, pairs
         self.edge = reach * (np.sqrt(z.shape).sum() + 1)  # the top singular value of unit noise
         self.low_rank, self.indirect = np.zeros_like(z), np.zeros_like(z)
-        self.rank, self.width = 0, 1.0
+        self.rank, self.width, self.largest = 0, 1.0, np.abs(z).max()
         self.learnable = pairs.sum() >= _FEWEST_PAIRS
         most = min(_MOST_RANK, min(z.shape) // 5)
         self.subspace = np.random.default_rng(0).standard_normal((z.shape[1], most), f32)
@@ -97,7 +100,7 @@ class Null:
     def _refit_indirect(self, null_share: np.ndarray, paths: list[np.ndarray]) -> None:
         slopes, variances = _regress(self.z - self.low_rank, paths, null_share)
         slopes *= (1 - _PATH_DOUBT * self.width**2 * variances / (slopes**2 + 1e-30)).clip(0)
-        self.indirect = _combine(slopes, paths)
+        self.indirect = _combine(slopes, paths).clip(-self.largest, self.largest)
 
     def _refit_low_rank(self, null_share: np.ndarray) -> None:
         filled = self.low_rank + null_share * self.residual()

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from smoothbayes.inference.calls import weigh_pairs
 from smoothbayes.inference.discoveries import call_edges
@@ -28,3 +30,12 @@ def test_edges_are_told_from_shared_drive_and_a_wide_null(rank, width):
     _, significant = called(null + 5 * width * edges)
     assert significant[edges].mean() > 0.85
     assert (~edges)[significant].mean() < 0.08
+
+
+@given(st.integers(0, 10_000), st.integers(6, 25), st.integers(1, 6))
+def test_a_few_edges_among_few_neurons_keep_the_null_finite(seed, size, edges):
+    rng = np.random.default_rng(seed)
+    z = rng.standard_normal((size, 1, size), np.float32)
+    z[rng.integers(4, size=edges), 0, rng.integers(4, size=edges)] += 9
+    calls = weigh_pairs(Cavities(z, np.ones_like(z), ~np.eye(size, dtype=bool)), 2000, True, True)
+    assert np.isfinite(calls.log_odds).all() and calls.widths.max() < 10

@@ -134,3 +134,12 @@ def test_impossible_settings_name_the_remedy():
         sb.analyse(recording, groups=["layer"])
     with pytest.raises(Skipped, match="samples are left"):
         sb.analyse(recording, lags=98)
+
+
+def test_paths_that_touch_only_edges_cannot_make_the_null_diverge():
+    result = sb.analyse(
+        sb.Recording.from_spikes(
+            map(spiking_network(20, 120, 34).recording.spikes.train, range(20))
+        )
+    )
+    assert np.isfinite(result.score).all() and result.null_width < 1.5
