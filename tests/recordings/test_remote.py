@@ -20,7 +20,7 @@ from tests.recordings.archive import VERSION, serving
 from tests.recordings.files import assert_same_trains, poisson, spike_file, units, writing
 
 TRAINS = poisson(10, 600)
-KEY = "0123456789abcdef"
+KEY = "mock-key-7f3a91c5e2"
 
 
 @pytest.fixture(scope="module")

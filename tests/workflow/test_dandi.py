@@ -13,7 +13,7 @@ from tests.workflow.support import (
     wait_until,
 )
 
-KEY = "0123456789abcdef"
+KEY = "mock-key-7f3a91c5e2"
 
 
 def test_watch_follows_a_draft_dandiset_and_stops_on_sigterm(finished, tmp_path, monkeypatch):
