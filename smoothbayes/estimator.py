@@ -131,12 +131,12 @@ class OptimalRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     @property
     def probability_(self) -> np.ndarray:
         check_is_fitted(self)
-        return logistic(self._fit.conclusion.verdicts().log_odds)[self._rows]
+        return logistic(self._fit.conclusion.verdicts.log_odds)[self._rows]
 
     @property
     def false_sign_rate_(self) -> np.ndarray:
         check_is_fitted(self)
-        return self._fit.conclusion.verdicts().false_sign_rate[self._rows]
+        return self._fit.conclusion.verdicts.false_sign_rate[self._rows]
 
     def _check_options(self) -> None:
         for name, allowed in _OPTIONS.items():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from smoothbayes.inference.conclusion import Conclusion
-from smoothbayes.inference.design import Design
+from smoothbayes.inference.design import Design, reciprocal
 from smoothbayes.inference.fitting import fit_targets
 from smoothbayes.inference.model import Pooling, typical_log
 from smoothbayes.inference.noise import Noise
@@ -42,7 +42,7 @@ def standardise(
     spread = np.sqrt(np.einsum("pn,pn->n", centred, centred) / len(values))
     precision = np.finfo(values.dtype if values.dtype.kind == "f" else float).eps
     scale = np.where(spread > 4 * precision * np.abs(mean), spread / np.sqrt(variance), 0)
-    factor = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
+    factor = reciprocal(scale)
     return np.multiply(centred, factor, dtype=np.float32, casting="same_kind"), mean, scale
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -100,6 +101,7 @@ class Conclusion:
             mean[np.arange(len(targets)), targets] = 0
         return mean, variance + estimates.shared_variance[targets]
 
+    @cached_property
     def verdicts(self) -> signs.Verdicts:
         some = self._cavities(prior_learning.target_sample(self.mean))
         error_bar = float(np.sqrt(np.median(some.a)))

@@ -18,6 +18,16 @@ def narrow_blocks(targets: np.ndarray, samples: int, most: int = BLOCK_TARGETS) 
     return np.array_split(targets, -(-len(targets) // size))
 
 
+def row_dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(targets, 1): the dot product of each pair of rows."""
+    return np.vecdot(first, second)[:, None]
+
+
+def reciprocal(scale: np.ndarray) -> np.ndarray:
+    """1 / scale, and 0 for the scale of 0 that marks a constant column."""
+    return np.divide(1, scale, out=np.zeros(scale.size), where=scale > 0)
+
+
 class Design:
     """`rows(span)` builds a few float32 rows at a time, so that X need never exist whole.
 

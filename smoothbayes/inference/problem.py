@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smoothbayes.inference.design import BLOCK_TARGETS, Design, Rotated, narrow_blocks
+from smoothbayes.inference.design import BLOCK_TARGETS, Design, Rotated, narrow_blocks, reciprocal
 from smoothbayes.inference.spectrum import Spectrum
 
 
@@ -53,10 +53,7 @@ class Layout:
 
     def gain(self, target_scale: np.ndarray) -> np.ndarray:
         """(targets, sources): what takes a standardised weight back to the data's units."""
-        scale = self.source_scale
-        return np.outer(
-            target_scale, np.divide(1, scale, out=np.zeros(scale.size), where=scale > 0)
-        )
+        return np.outer(target_scale, reciprocal(self.source_scale))
 
     def by_basis(self, values: np.ndarray) -> np.ndarray:
         """(targets, features) as (targets, bases, sources)."""

@@ -6,6 +6,7 @@
 
 import numpy as np
 
+from smoothbayes.inference.design import row_dot
 from smoothbayes.inference.problem import Problem
 from smoothbayes.inference.ridge import additive_ridge
 
@@ -76,19 +77,19 @@ def poisson(shared: np.ndarray, own: np.ndarray, y: np.ndarray) -> np.ndarray:
             gradient = np.hstack([errors @ shared, (own @ errors[..., None])[..., 0]])
             gradient -= penalty * coefficients
             ascent = (inverse @ gradient[..., None])[..., 0]
-            turn = _dot(ascent, gradient - last_gradient).clip(0) / (last_size + f32(1e-6))
-            move, last_gradient, last_size = ascent + turn * move, gradient, _dot(ascent, gradient)
+            turn = row_dot(ascent, gradient - last_gradient).clip(0) / (last_size + f32(1e-6))
+            move, last_gradient, last_size = (
+                ascent + turn * move,
+                gradient,
+                row_dot(ascent, gradient),
+            )
             change = predict(shared, own, move)
             step, rate = _line_search(
-                z, rate, change, _dot(gradient, move), _dot(penalty * move, move)
+                z, rate, change, row_dot(gradient, move), row_dot(penalty * move, move)
             )
             z += step * change
             coefficients += step * move
     return coefficients
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.vecdot(first, second)[:, None]
 
 
 def _hessian(shared: np.ndarray, own: np.ndarray, rate: np.ndarray) -> np.ndarray:
@@ -109,10 +110,12 @@ def _line_search(
 
     `slope` and `ridge` are the objective's slope and the penalty's curvature along the line.
     """
-    step = slope / (_dot(rate * change, change) + ridge + f32(1e-12))
+    step = slope / (row_dot(rate * change, change) + ridge + f32(1e-12))
     for attempts_left in range(_ATTEMPTS, -1, -1):
         new_rate = np.exp((z + step * change).clip(-40, 20))
-        overshoot = (_dot(new_rate - rate, change) + step * ridge) * slope / (slope**2 + f32(1e-6))
+        overshoot = (
+            (row_dot(new_rate - rate, change) + step * ridge) * slope / (slope**2 + f32(1e-6))
+        )
         if not attempts_left or (overshoot < 1.5).all():
             break
         shorter = overshoot.clip(1, 25) ** -0.5 if attempts_left > 1 else f32(0)

@@ -10,7 +10,7 @@ from smoothbayes.analyses.regression.groups import pair_groups
 from smoothbayes.analyses.regression.lags import lag_basis, lagged_features, segment_starts
 from smoothbayes.analyses.samples import Samples
 from smoothbayes.errors import Refused, Skipped
-from smoothbayes.inference.design import Design, Rows, narrow_blocks
+from smoothbayes.inference.design import Design, Rows, narrow_blocks, reciprocal
 from smoothbayes.inference.pilot import Choices
 from smoothbayes.inference.problem import Layout, Problem, Responses
 from smoothbayes.inference.spectrum import Spectrum, decompose
@@ -147,8 +147,7 @@ class Regression:
         return design.stored(always=self.basis.shape[1] == 1)
 
     def _scaled(self, design: Design, scale: np.ndarray) -> Design:
-        factor = np.divide(1, scale, out=np.zeros(scale.size), where=scale > 0)
-        return design.scaled(np.tile(factor, self.basis.shape[1]).astype(f32))
+        return design.scaled(np.tile(reciprocal(scale), self.basis.shape[1]).astype(f32))
 
     def design_at(self, rows: np.ndarray) -> Design:
         return self._scaled(self._kept(self._unscaled(rows)), self.scale)

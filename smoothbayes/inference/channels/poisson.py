@@ -3,6 +3,7 @@
 import numpy as np
 
 from smoothbayes.inference.channels.base import Channel
+from smoothbayes.inference.design import row_dot
 from smoothbayes.inference.linear import Solution
 from smoothbayes.inference.noise import Noise
 from smoothbayes.inference.problem import Problem, Responses, log_ceiling
@@ -10,10 +11,6 @@ from smoothbayes.inference.ridge import known_noise_ridge
 
 _ATTEMPTS = 6
 f32 = np.float32
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.vecdot(first, second)[:, None]
 
 
 class PoissonChannel(Channel):
@@ -48,7 +45,7 @@ class PoissonChannel(Channel):
         design, spectrum = self.problem.design, self.problem.spectrum
         errors, expected = self.y - self.rate, self.rate.sum(1, keepdims=True) + 1e-3
         spare = np.maximum(1 - used / design.samples, 0.1)
-        self.dispersion = np.maximum(_dot(errors, errors) / (expected * spare), 1)
+        self.dispersion = np.maximum(row_dot(errors, errors) / (expected * spare), 1)
         self.tau = expected / (design.samples * self.dispersion)
         first, second = design.correlate(self.rate), design.correlate(self.rate, squared=True)
         if self.problem.intercept:
@@ -79,7 +76,7 @@ class PoissonChannel(Channel):
             z = self.z + step * change
             rate, location = self._rate(z)
             # Shorten a step along which the likelihood bends more than the stand-in did.
-            excess = _dot(rate - self.rate, change) / (promised + 1e-3)
+            excess = row_dot(rate - self.rate, change) / (promised + 1e-3)
             if not attempts_left or not (excess > 1.3).any():
                 break
             shorter = np.maximum(1 / excess.clip(1), 0.2) if attempts_left > 1 else f32(0)
