@@ -9,7 +9,7 @@ import xarray as xr
 
 from smoothbayes.analyses.samples.selection import active_neurons, epoch_times
 from smoothbayes.errors import Refused, Skipped
-from smoothbayes.recordings.intervals import contains, duration, intersect, subtract
+from smoothbayes.recordings.intervals import contains, duration, intersect, subtract, union
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.comparison import Comparison
 
@@ -42,6 +42,12 @@ def contrast_times(recording: Recording, comparison: Comparison) -> list[Contras
             )
         contrasts.append({name: subtract(times_of(name), overlap) for name in names})
     return contrasts
+
+
+def during(recording: Recording, contrasts: list[Contrast]) -> Recording:
+    """The recording, observed only in the epochs that are compared."""
+    epochs = [times for contrast in contrasts for times in contrast.values()]
+    return replace(recording, observed=union(np.concatenate(epochs)))
 
 
 def active_throughout(recording: Recording, contrasts: list[Contrast]) -> Recording:

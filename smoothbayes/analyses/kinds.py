@@ -108,7 +108,14 @@ KINDS = {
     "lagged": replace(
         _REGRESSION,
         module="smoothbayes.analyses.lagged",
-        versions={stage: version + 1 for stage, version in _REGRESSION.versions.items()},
+        versions={
+            "deconvolve": 4,
+            "scalars": 2,
+            "fit": 4,
+            "gather": 5,
+            "evidence": 5,
+            "compare": 5,
+        },
         cost=_lagged_cost,
         rate_power=-1,
     ),

@@ -8,9 +8,11 @@ import xarray as xr
 
 import smoothbayes as sb
 from smoothbayes.analyses import lagged
+from smoothbayes.analyses.pointprocess import corroboration
 from smoothbayes.errors import Skipped
 from smoothbayes.settings import analysis_settings
 from smoothbayes.simulate import Drive, Wiring, spiking_network
+from smoothbayes.simulate.artefacts import common_source
 
 
 def poisson(rng, neurons, seconds, rate=8.0):
@@ -79,6 +81,35 @@ def test_most_of_a_driven_networks_wiring_is_found_with_its_signs():
     right = result.significant.values & (np.sign(result.weight.values) == np.sign(weights))
     assert right.sum() > 0.55 * np.count_nonzero(weights)
     assert right.sum() > 0.88 * result.significant.sum()
+
+
+def with_common_source(events, chance, latency, jitter):
+    """Ten of 18 units answer hidden events, each with its own latency. Three edges are real."""
+    rng = np.random.default_rng(1)
+    times = np.sort(rng.uniform(0, 600, events))
+    trains = common_source(rng, poisson(rng, 18, 600), times, range(10), chance, latency, jitter)
+    relay(rng, trains, 0, 12, 0.06, 0.002, 0.001)
+    relay(rng, trains, 13, 14, 0.06, 0.003, 0.001)
+    relay(rng, trains, 15, 16, 0.25, 0.001, 0.04)
+    return wrap(trains, 600)
+
+
+@pytest.mark.parametrize("source", [(1000, 0.4, 0.005, 0.0003), (5000, 0.4, 0.008, 0.002)])
+def test_a_hub_or_a_precise_stimulus_makes_no_arrow_and_hides_none(source):
+    result = sb.analyse(with_common_source(*source))
+    assert edges(result) == {(0, 12), (13, 14), (15, 16)}
+    discounted = result["indirect"].values > 0.5
+    assert discounted[:10, :10].sum() == discounted.sum() > 5
+    assert np.abs(result["weight"].values[discounted]).mean() < 0.1 * result["weight"].max()
+
+
+def test_many_neurons_are_checked_in_groups_that_leave_no_edge_out(monkeypatch):
+    monkeypatch.setattr(corroboration, "_MOST_NEURONS", 4)
+    monkeypatch.setattr(corroboration, "PILOT_NEURONS", 4)
+    wanted = np.eye(8, k=1, dtype=bool)
+    factors = corroboration._log_factors(wrap(two_time_scales(), 600), wanted)
+    assert np.array_equal(np.isfinite(factors), wanted)
+    assert min(factors[0, 1], factors[4, 5]) > 5 and max(factors[1, 2], factors[6, 7]) < 1
 
 
 def test_a_chain_of_recorded_neurons_is_no_edge():

@@ -18,6 +18,7 @@ from smoothbayes.recordings.recording import Recording
 MOST_NEURONS = 100
 _ENOUGH_PLANTED = 20  # edges, which place the power curve to within about a fifth
 _MOST_PLANTINGS = 2  # bounds the time for a handful of neurons
+_INDIRECT = 0.5  # more likely than not
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,6 @@ class Refits:
     widths: tuple[float, ...]  # of the edges to plant, in seconds, from the narrowest
     planted: Callable[[PlantedEdges], tuple[xr.Dataset, PlantedEdges]]  # with the sizes reached
     backwards: Callable[[], xr.Dataset] | None = None
-    indirect: Callable[[], np.ndarray] | None = None  # the pairs with a hidden source's peak
 
 
 def some_neurons(
@@ -71,7 +71,7 @@ def run_controls(connectivity: xr.Dataset, refits: Refits, rng: np.random.Genera
     if refits.backwards and arrows.any():
         same = arrows & refits.backwards()["significant"].values
         figures |= {"arrows": int(arrows.sum()), "arrows_backwards": int(same.sum())}
-    if refits.indirect and called.any():
-        peaks = refits.indirect()
+    if "indirect" in connectivity and called.any():
+        peaks = connectivity["indirect"].values > _INDIRECT
         figures |= {"indirect_peaks": int(peaks.sum()), "indirect_calls": int(peaks[called].sum())}
     return refits.held_out.assign(planted).assign_attrs(figures)

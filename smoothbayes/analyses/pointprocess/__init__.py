@@ -6,6 +6,7 @@ from smoothbayes.analyses.artefacts import flag_artefacts, same_cell
 from smoothbayes.analyses.pointprocess.connectivity import describe, weigh
 from smoothbayes.analyses.pointprocess.contrasts import compare
 from smoothbayes.analyses.pointprocess.controls import evidence
+from smoothbayes.analyses.pointprocess.corroboration import corroborated
 from smoothbayes.analyses.pointprocess.distributions import (
     fit_dataset,
     stored_fit,
@@ -59,7 +60,7 @@ def gather(
     selected, attrs = select(recording, settings), distributions.attrs
     bursts, loadings = distributions["model_bursts"].values, distributions["model_loading"].values
     edges = weigh(fitted, bursts, loadings, attrs["tick"], selected.neurons, settings)
-    result = describe(fitted, edges, selected.neurons, settings, attrs)
+    result = describe(fitted, corroborated(edges, selected), selected.neurons, settings, attrs)
     result["artefact"] = flag_artefacts(selected)
     result["significant"] &= ~same_cell(result["artefact"].values)
     return result

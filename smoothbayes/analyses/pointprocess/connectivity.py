@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from smoothbayes.analyses.borrowing import borrowed, population_attrs
 from smoothbayes.analyses.labels import label
+from smoothbayes.analyses.pointprocess.corroboration import corroborated
 from smoothbayes.analyses.pointprocess.distributions import fit_attrs
 from smoothbayes.analyses.pointprocess.setup import SpikeRegression
 from smoothbayes.analyses.regression.groups import pair_groups
@@ -16,6 +17,7 @@ from smoothbayes.inference.calls import call_edges
 from smoothbayes.inference.pointprocess.calls import EdgePosterior, PairModel, weigh_filters
 from smoothbayes.inference.pointprocess.fitting import FilterFit
 from smoothbayes.inference.pointprocess.shapes import shapes_for
+from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.regression import LaggedSettings
 
 WEIGHT_UNITS = "ms of the target's firing gained per source spike"
@@ -46,9 +48,15 @@ def _design(tick: float) -> str:
 
 
 def connectivity_of(
-    regression: SpikeRegression, fitted: FilterFit, model: PairModel | None = None
+    regression: SpikeRegression,
+    fitted: FilterFit,
+    model: PairModel | None = None,
+    checked_in: Recording | None = None,
 ) -> tuple[xr.Dataset, PairModel]:
-    """As the workflow writes it, without the artefact flags. A given `model` is held frozen."""
+    """As the workflow writes it, without the artefact flags. A given `model` is held frozen.
+
+    Brief edges must also show in the correlograms of `checked_in`, if that is given.
+    """
     problem, neurons, settings = (
         regression.problem,
         regression.recording.neurons,
@@ -56,6 +64,8 @@ def connectivity_of(
     )
     design = problem.curvature.bursts, regression.population.loadings, problem.events.tick
     edges = weigh(fitted, *design, neurons, settings, model)
+    if checked_in is not None:
+        edges = corroborated(edges, checked_in)
     return describe(fitted, edges, neurons, settings, fit_attrs(regression)), edges.model
 
 
@@ -89,6 +99,7 @@ def describe(
         "significant": significant,
         "probability": (expit(score) * pairs).astype(f32),
         "false_sign_rate": (1 - agreeing * pairs).clip(0, 1).astype(f32),
+        "indirect": (edges.indirect * pairs).astype(f32),
         "filter": filters * pairs[..., None],
         "converged": fitted.converged,
     }

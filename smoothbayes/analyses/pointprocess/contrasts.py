@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from smoothbayes.analyses.comparison import EpochFits, compare_epochs
-from smoothbayes.analyses.epochs import Contrast, fit_masks, matched_masks
+from smoothbayes.analyses.epochs import Contrast, during, fit_masks, matched_masks
 from smoothbayes.analyses.pointprocess.connectivity import connectivity_of
 from smoothbayes.analyses.pointprocess.setup import SpikeRegression
 from smoothbayes.inference.threads import reproducible
@@ -19,7 +19,7 @@ def compare(recording: Recording, settings: LaggedSettings) -> xr.Dataset:
         masks = [matched_masks(whole.timeline.times, one, settings.lag_count) for one in contrasts]
         together = whole.within(np.any(masks, (0, 1)))
         model, fitted = together.fit()
-        pooled, pairs = connectivity_of(together, fitted)
+        pooled, pairs = connectivity_of(together, fitted, checked_in=during(chosen, contrasts))
 
         def fit(mask: np.ndarray) -> xr.Dataset:
             epoch = whole.within(mask)

@@ -18,7 +18,6 @@ from smoothbayes.analyses.pointprocess.setup import SpikeRegression
 from smoothbayes.analyses.samples.locked import find_repeats
 from smoothbayes.analyses.samples.selection import select
 from smoothbayes.analyses.samples.surrogates import surrogate_spikes
-from smoothbayes.analyses.synaptic.controls import indirect_peaks
 from smoothbayes.analyses.synaptic.session import trains_of
 from smoothbayes.inference.pointprocess import fitting
 from smoothbayes.inference.pointprocess.fitting import FilterFit, SpikeProblem
@@ -59,7 +58,7 @@ def evidence(
 
     def refit(changed: Recording) -> xr.Dataset:
         regression = SpikeRegression.of_selected(changed, settings)
-        return connectivity_of(regression, regression.fit()[1])[0]
+        return connectivity_of(regression, regression.fit()[1], checked_in=changed)[0]
 
     def refit_times(times: list[np.ndarray]) -> xr.Dataset:
         spikes = Spikes(np.concatenate(times), np.cumsum([0, *map(len, times)]), trains.resolution)
@@ -81,7 +80,6 @@ def evidence(
         _WIDTHS,
         planted,
         backwards=lambda: refit(reversed_in_time(chosen)),
-        indirect=lambda: indirect_peaks(chosen, tested["artefact"].values),
     )
     return run_controls(tested, refits, rng)
 

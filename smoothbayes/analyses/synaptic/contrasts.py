@@ -7,14 +7,13 @@ import xarray as xr
 
 from smoothbayes.analyses.artefacts import flag_artefacts
 from smoothbayes.analyses.comparison import EpochFits, compare_epochs
-from smoothbayes.analyses.epochs import Contrast
+from smoothbayes.analyses.epochs import Contrast, during
 from smoothbayes.analyses.labels import SIDES
 from smoothbayes.analyses.synaptic.distributions import stored_prior
 from smoothbayes.analyses.synaptic.session import SynapticProblem, chosen_spikes
 from smoothbayes.analyses.synaptic.steps import deconvolve, describe, with_calls
 from smoothbayes.inference.synapses.estimates import measure_synapses
 from smoothbayes.inference.threads import reproducible
-from smoothbayes.recordings.intervals import union
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings.synaptic import SynapticSettings
 
@@ -25,7 +24,7 @@ _EPOCH_ROUNDS = 3  # in which an epoch learns its own background
 def compare(recording: Recording, settings: SynapticSettings) -> xr.Dataset:
     def fit_epochs(chosen: Recording, contrasts: list[Contrast]) -> EpochFits:
         epochs = {times.tobytes(): times for one in contrasts for times in one.values()}
-        together = replace(chosen, observed=union(np.concatenate(list(epochs.values()))))
+        together = during(chosen, contrasts)
         session = SynapticProblem.of(together, flag_artefacts(together).values, settings)
         fitted = session.fit(stored_prior(deconvolve(together, settings)))
         pooled = with_calls(describe(fitted, chosen.neurons, settings), settings)

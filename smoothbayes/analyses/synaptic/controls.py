@@ -15,7 +15,6 @@ from smoothbayes.analyses.labels import label
 from smoothbayes.analyses.synaptic.session import SynapticProblem, chosen_spikes
 from smoothbayes.analyses.synaptic.steps import describe, with_calls
 from smoothbayes.inference.synapses.correlograms import Trains
-from smoothbayes.inference.synapses.indirect import discount_indirect
 from smoothbayes.inference.synapses.prior import SynapsePrior
 from smoothbayes.inference.synapses.validation import jittered, timing_gain
 from smoothbayes.inference.threads import reproducible
@@ -27,8 +26,6 @@ _BLOCKS = 10  # so that slow drift falls alike on both halves
 _GAP = 0.01  # of a block
 _ROUNDS = 4  # as many as the pilot's
 _WIDTHS = (0.0003, 0.001, 0.003)  # of a thalamic relay, a cortical synapse and a slow one
-_COARSEST_CLOCK = 0.002  # on a coarser one, any three lags add up
-_INDIRECT = 0.5  # more likely than not
 _MOST_NAMED = 10  # in one message
 
 
@@ -62,17 +59,7 @@ def evidence(
     shuffled = with_population_timing(jittered(trains, rng).times, trains, rng)
     surrogate = refit(replace(trains, times=shuffled))
     refits = Refits(held_out, (first, second), surrogate, _WIDTHS, planted)
-    indirect = tested["indirect"].values > _INDIRECT
-    return run_controls(tested, replace(refits, indirect=lambda: indirect), rng)
-
-
-def indirect_peaks(recording: Recording, artefacts: np.ndarray) -> np.ndarray:
-    """(source, target): the peaks of hidden sources, for the controls of other analyses."""
-    session = SynapticProblem.of(recording, artefacts)
-    if session.trains.resolution > _COARSEST_CLOCK:
-        return np.zeros(artefacts.shape, dtype=bool)
-    fitted = session.fit(SynapsePrior.vague(), rounds=2)
-    return fitted.pairs.matrix(*discount_indirect(fitted)) > _INDIRECT
+    return run_controls(tested, refits, rng)
 
 
 def _halves(observed: np.ndarray) -> list[np.ndarray]:

@@ -18,7 +18,7 @@ from smoothbayes.settings.synaptic import SynapticSettings
 
 DESIGN = "synapses"
 _COARSEST_CLOCK = 0.005  # a coarser one puts a synapse's peak at zero lag
-_PILOT_NEURONS = 60  # their 3,500 pairs give a prior for the fit to start from
+PILOT_NEURONS = 60  # their 3,500 pairs give a prior for the fit to start from
 # Rounds after which the calls hardly change.
 _PILOT_ROUNDS = 4
 _FIT_ROUNDS = 5
@@ -80,4 +80,4 @@ class SynapticProblem:
 
 
 def pilot_neurons(count: int, seed: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(seed).permutation(count)[:_PILOT_NEURONS])
+    return np.sort(np.random.default_rng(seed).permutation(count)[:PILOT_NEURONS])

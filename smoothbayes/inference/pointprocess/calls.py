@@ -72,6 +72,8 @@ class EdgePosterior(NamedTuple):
     area_sd: np.ndarray
     raw: np.ndarray  # the area of an edge of the typical shape, without shrinkage
     raw_sd: np.ndarray
+    brief: np.ndarray  # the chance that an edge, if there is one, is a peak as brief as a synapse's
+    indirect: np.ndarray  # the chance that the filter has a peak which is no edge
     excitatory: np.ndarray  # (sources,)
     modes: int  # of the population, whose part in the filters was taken out
     model: PairModel
@@ -85,6 +87,7 @@ class _Weighed(NamedTuple):
     square: np.ndarray
     raw: np.ndarray
     raw_variance: np.ndarray
+    brief: np.ndarray  # (signs, ...)
 
 
 def weigh_filters(
@@ -133,6 +136,8 @@ def weigh_filters(
         np.sqrt(np.maximum((chances * found.square).sum(0) - area**2, 0)),
         found.raw,
         np.sqrt(found.raw_variance),
+        (softmax(logs[1:], 0) * found.brief).sum(0),
+        np.zeros_like(area),
         lean @ membership,
         loadings.shape[1],
         model,
@@ -262,7 +267,8 @@ class _TwoSided:
         score, information = np.concatenate([scale.raw for scale in scales]).transpose(1, 0, 2)
         raw = (cases * score / information).sum(0)
         variance = (cases * (1 / information + (score / information - raw) ** 2)).sum(0)
-        arrays = log_factors, area, square, raw, variance
+        brief = (given * np.stack([self.shapes.brief @ case.shapes for case in evidence])).sum(0)
+        arrays = log_factors, area, square, raw, variance, brief
         return _Weighed(*(x.reshape(*x.shape[:-1], 2, -1) for x in arrays)), scales, given
 
     def relearn(self, model: PairModel, edges_too: bool) -> PairModel:

@@ -22,6 +22,8 @@ SIZE_WIDTH = 0.2  # the spread of each size, as a share of it, so that neighbour
 DEEPEST = 0.95  # inhibition cannot take more than the whole rate
 _SYNCHRONY_SIZE = 10.0  # as `SIZES` count: above most synapses
 _NOTCH = 0.3  # of a shape's peak, at the first lag
+# Synapses are looked for up to this lag, so a brief shape has at most this share beyond it.
+_BRIEF_MS, _LATE_SHARE = 30, 0.2
 _SUBDIVISIONS = 10
 f32 = np.float32
 
@@ -99,6 +101,12 @@ class Shapes:
         """(2 × windows, 2 × windows): the covariance of a peak that is alike both ways."""
         functions = np.tile(self.backgrounds, 2)
         return functions.T * (_SYNCHRONY_SIZE**2 / (self.backgrounds**2 @ self.widths)) @ functions
+
+    @cached_property
+    def brief(self) -> np.ndarray:
+        """(shapes,): 1 for those that are all but over within a synapse's lags."""
+        late = self.edges[:-1] * self.tick * 1000 >= _BRIEF_MS
+        return (self.curves @ (late * self.widths) < _LATE_SHARE * self.areas).astype(f32)
 
     @cached_property
     def delayed(self) -> np.ndarray:
