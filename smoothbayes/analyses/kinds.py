@@ -97,7 +97,7 @@ def _synaptic_cost(recording: Figures, settings: Figures) -> Cost:
 
 _REGRESSION = Kind(
     module="smoothbayes.analyses.regression",
-    versions={"deconvolve": 3, "scalars": 1, "fit": 3, "gather": 3, "evidence": 3, "compare": 3},
+    versions={"deconvolve": 3, "scalars": 1, "fit": 3, "gather": 3, "evidence": 4, "compare": 3},
     cost=_binned_cost,
     directed=True,
     meaning="Whose recent activity predicts whose",

@@ -97,7 +97,9 @@ def fit_ridge(
     block = Block(problem, responses, Model(likelihood))
     for _ in range(likelihood.ridge_rounds):
         block.update_likelihood_site(likelihood)
-    weights = block.solve().rotated_mean @ problem.spectrum.vectors.T
+    weights = block.solve().mean()
+    if problem.layout.own == "excluded":
+        weights[np.arange(len(weights)), block.targets] = 0
     return weights / block.hessian_scale, block.channel.location
 
 

@@ -9,7 +9,10 @@ import pytest
 import smoothbayes as sb
 from smoothbayes.analyses.areas import area_summary
 from smoothbayes.analyses.controls.halves import alternate_blocks
+from smoothbayes.analyses.regression.setup import Regression
 from smoothbayes.analyses.samples import take_samples
+from smoothbayes.inference.iteration import fit_ridge
+from smoothbayes.inference.likelihoods import named_likelihood
 from smoothbayes.settings import analysis_settings
 from smoothbayes.simulate import Drive, Imaging, Wiring, calcium_network, spiking_network
 
@@ -49,6 +52,23 @@ def test_trials_work_with_more_neurons_than_trials_and_ignore_tuning():
     )
     planted = (edges["target"] == edges["source"] + 10) & (edges["source"] < 10)
     assert planted.sum() >= 8 and (~planted).sum() <= 2
+
+
+@pytest.mark.parametrize("frames", [40, 400])
+def test_the_ridge_baseline_fits_each_neuron_from_the_others_alone(frames):
+    rng = np.random.default_rng(0)
+    traces = rng.normal(size=(frames, 8)) @ rng.normal(size=(8, 60)) + rng.normal(size=(frames, 60))
+    settings, targets = analysis_settings("simultaneous"), np.arange(60)
+    samples = take_samples(sb.Recording.from_traces(traces, rate=10), settings)
+    problem = Regression(samples, settings).problem
+    responses = problem.responses(targets)
+    weights, _ = fit_ridge(problem, responses, named_likelihood("gaussian").frozen())
+    assert not weights.diagonal().any()
+    # At ridge's optimum, the slope of the squared error is a multiple of the weights.
+    slopes = (responses.values - problem.design.times(weights)) @ problem.design.rows(slice(None))
+    np.fill_diagonal(slopes, 0)
+    cosines = np.vecdot(slopes, weights) / np.prod(np.linalg.norm([slopes, weights], axis=2), 0)
+    assert cosines.min() > 0.999
 
 
 def test_evidence_supports_real_edges_and_not_imagined_ones():
