@@ -30,7 +30,7 @@ def _root(
     """Connectivity matrices from NWB recordings."""
 
 
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def build_app(names: tuple[str, ...]) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,

@@ -34,9 +34,8 @@ class Plan:
     inputs: int
     sample_seconds: float | None = None
     recorded: int | None = None  # the samples of the run that the plan comes from
-    population: PopulationSpectrum | None = field(
-        default=None, repr=False
-    )  # None: independent inputs
+    # None stands for independent inputs.
+    population: PopulationSpectrum | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         positive("the number of inputs", self.inputs)

@@ -15,7 +15,7 @@ from smoothbayes.recordings.cleaning.counts import as_spikes, look_like_counts
 from smoothbayes.recordings.cleaning.finishing import finish
 from smoothbayes.recordings.cleaning.frame_clock import Timing, frame_period, is_transposed
 from smoothbayes.recordings.cleaning.planes import RawPlane, Stored
-from smoothbayes.recordings.cleaning.reading import Reading, with_overrides
+from smoothbayes.recordings.cleaning.reading import Reading
 from smoothbayes.recordings.cleaning.spikes import clean_spikes, of_trains
 from smoothbayes.recordings.cleaning.traces import clean_traces
 from smoothbayes.recordings.objects import (
@@ -27,6 +27,8 @@ from smoothbayes.recordings.objects import (
     unmasked,
 )
 from smoothbayes.recordings.parts import Parts, Series
+from smoothbayes.settings import validated
+from smoothbayes.settings.read import ReadSettings
 
 COUNT_UNITS = ("spikes", "counts", "count")
 WIDE, VERY_WIDE = 4, 20  # times more columns than rows; few populations reach even the first
@@ -50,7 +52,7 @@ def wrap_spikes(
         settings = {"observed": observed} | settings
     elif observed is not None:
         support, settings = _pairs(observed, "observed"), {"observed": "declared"} | settings
-    reading = Reading(with_overrides(None, settings))
+    reading = Reading(validated(ReadSettings, settings))
     raw = of_trains(_neurons(neurons, own), arrays, support)
     return _finish(reading, clean_spikes(reading, raw, _tables(intervals)), series)
 
@@ -70,7 +72,7 @@ def wrap_traces(
         own, times, rate, values = metadata(values, values.columns), values.t, None, values.values
     if (times is None) == (rate is None):
         raise Refused("give either the frames' times or their rate")
-    reading = Reading(with_overrides(None, {"frame_rate": rate} | settings))
+    reading = Reading(validated(ReadSettings, {"frame_rate": rate} | settings))
     timing = Timing(rate=rate) if rate else Timing(unmasked(times, float))
     values = unmasked(values)
     rois = None if neurons is None else len(pd.DataFrame(neurons))

@@ -34,10 +34,8 @@ def find_path(name: str, paths: Iterable[str], what: str) -> str:
 
 def find_paths(names: Iterable[str], paths: Iterable[str], what: str) -> list[str]:
     """The paths that names and patterns stand for, each once. `cell2` comes before `cell10`."""
-    paths, found = (
-        sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), path)),
-        [],
-    )
+    paths = sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), path))
+    found = []
     for name in names:
         is_pattern = re.search(r"[*?[]", name) and not ending_in(name, paths)
         fitting = [p for p in paths if is_pattern and fnmatchcase(f"/{p}", f"*/{name.strip('/')}")]

@@ -24,9 +24,8 @@ class Recording(Parts):
     `neurons` is indexed by row number in the NWB table. It has `id` and the file's scalar columns,
     and `area`, `depth`, `x`, `y` and `z` where they are known; units may have `probe`,
     `electrode`, `probe_x` and `probe_y`, and ROIs `plane`, `radius` and `x_um` to `z_um`.
-    `observed` holds sorted,
-    disjoint, half-open (start, stop) seconds, and every spike and frame lies inside it.
-    Each of `intervals` has `start_time` and `stop_time`.
+    `observed` holds sorted, disjoint, half-open (start, stop) seconds, and every spike and frame
+    lies inside it. Each of `intervals` has `start_time` and `stop_time`.
     """
 
     @classmethod
@@ -44,9 +43,9 @@ class Recording(Parts):
         `trains` may also be a pynapple TsGroup, or a SpikeInterface sorting, and pynapple's
         IntervalSet, Tsd and TsdFrame serve in the other arguments.
         `observed` holds (start, stop) rows or a value of `read.observed`, and is else inferred.
-        `neurons` and each
-        of `intervals` is a DataFrame or a dict of columns; intervals may also be (start, stop)
-        rows. Each of `series` is a Series or (values, times). `settings` are ReadSettings fields.
+        `neurons` and each of `intervals` is a DataFrame or a dict of columns; intervals may also
+        be (start, stop) rows. Each of `series` is a Series or (values, times). `settings` are
+        ReadSettings fields.
         """
         context = (neurons, intervals or {}, series or {}, settings)
         return cls(**vars(wrap_spikes(trains, observed, *context)))

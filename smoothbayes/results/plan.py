@@ -36,8 +36,8 @@ from smoothbayes.stores import key_of, read_json, write_json
 
 # Wraps the items of a long step, given its label and their number, to show progress.
 Track = Callable[[Iterable, str, int], Iterable]
-_SIGNS = {"spikes": "spike_times", "traces": "rois"}
-_FOR_ONE_SESSION = ("read", "analyses", "run")
+_SIGNS = {"spikes": "spike_times", "traces": "rois"}  # the NWB dataset that shows each modality
+_FOR_ONE_SESSION = ("read", "analyses")
 # These say what is true of a file, so sessions that differ in them can still be pooled.
 _FACTS_OF_A_FILE = {"time_unit", "sampling_rate", "frame_rate", "sort_clock_jumps", "limits"}
 
@@ -107,7 +107,8 @@ def _resolved(settings: Settings, row: dict[str, str]) -> tuple[list[str], dict[
     sheets = [
         Path(given).expanduser() for given in settings.inputs if given.lower().endswith(SHEETS)
     ]
-    return own.read.side_files(), own.model_dump(mode="json", include={"read", "workflow"}) | {
+    tables = list(own.read.tables.values())
+    return tables, own.model_dump(mode="json", include={"read", "workflow"}) | {
         "analyses": {name: item.model_dump(mode="json") for name, item in chosen.items()},
         "series": sorted({name for item in covariates for name in item.series_names()}),
         "only_on": _only_on(own),

@@ -15,7 +15,7 @@ from smoothbayes.stores import key_of, publishing, read_json, remove, write_json
 
 VERSION = 1  # raise it when the pooling changes
 _FIGURES = "figures.json"
-_LONGEST_NAME = 80
+_LONGEST_NAME = 80  # file systems allow 255, and a digest may be added
 
 
 def write_tracked(

@@ -1,6 +1,8 @@
 """What every section of the settings shares."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
 class Section(BaseModel):
@@ -12,6 +14,8 @@ class Section(BaseModel):
 
 
 Label = bool | int | float | str
+# A single name needs no brackets.
+Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
 class Bounds(Section):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from smoothbayes.settings.base import Filters, Section
+from smoothbayes.settings.base import Filters, Names, Section
 
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 INFERRING = ("auto", "firing")  # the values of `observed` that judge silences
@@ -30,13 +30,13 @@ class ReadSettings(Section):
 
     units: str | list[str] | None = None
     """The Units table, or those of several probes. The default is `/units`, or the only one."""
-    traces: list[str] = []
+    traces: Names = []
     """The series to read: planes, runs, or a pattern such as `cell*`. The default prefers dF/F."""
     neurons: Filters = {}
     """Keep the neurons whose columns match, such as `{isi_violations: {max: 0.5}}`."""
     tables: dict[str, str] = {}
     """CSV files that add to or correct the file, such as `{neurons: labels.csv, trials: t.csv}`."""
-    drop_labels: list[str] = ["noise", "artifact", "artefact"]
+    drop_labels: Names = ["noise", "artifact", "artefact"]
     """Drop the units that a sorter's or a curator's column labels so."""
     only_cells: bool = True
     """Drop the ROIs that a column such as `iscell`, `is_accepted` or `cell_status` rejects."""
@@ -60,11 +60,6 @@ class ReadSettings(Section):
     """Seconds over which the baseline of dF/F runs."""
     limits: Limits = Limits()
 
-    @field_validator("traces", "drop_labels", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
-
     @field_validator("time_unit", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
@@ -80,10 +75,6 @@ class ReadSettings(Section):
         if self.time_unit == "samples" and self.sampling_rate is None:
             raise ValueError("read.time_unit=samples needs read.sampling_rate")
         return self
-
-    def side_files(self) -> list[str]:
-        """The files, beside the recording itself, that a reading depends on."""
-        return list(self.tables.values())
 
     @property
     def tick(self) -> float:

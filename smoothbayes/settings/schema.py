@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from smoothbayes.settings.base import Section
+from smoothbayes.settings.base import Names, Section
 from smoothbayes.settings.read import DandiSettings, ReadSettings
 from smoothbayes.settings.regression import LaggedSettings, SimultaneousSettings, TrialsSettings
 from smoothbayes.settings.statistics import StatisticsSettings
@@ -25,13 +25,6 @@ _ON_REQUEST = ("trials",)
 BY_DEFAULT_ON = {"simultaneous": "traces"}
 _RESERVED = ("figures",)  # a session's folder holds its figures beside its analyses
 _ANALYSIS_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class WorkflowSettings(Section):

@@ -1,16 +1,14 @@
 """Settings of the statistics over animals."""
 
-from typing import Annotated
+from pydantic import Field
 
-from pydantic import BeforeValidator, Field
-
-from smoothbayes.settings.base import Filters, Section
+from smoothbayes.settings.base import Filters, Names, Section
 
 
 class StatisticsSettings(Section):
     """Tests with the animal as the unit. Changing them refits nothing."""
 
-    compare: Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)] = []
+    compare: Names = []
     """The sample sheet's columns to compare, each in turn, such as `[genotype]`."""
     where: Filters = {}
     """Keep the sessions whose columns match. `{drug: [saline, cno]}` also says which is first."""

@@ -12,7 +12,7 @@ from smoothbayes.theory.arguments import positive
 
 _TICK = 0.001
 _TICKS_PER_STEP = round(STEP / _TICK)
-_CHUNK_STEPS = 1000
+_CHUNK_STEPS = 1000  # a draw for each tick and neuron is held for only this long
 _DELAY_TICKS = 2  # a usual synaptic delay
 # A synapse has a fast part, which shows in a correlogram, and a slow one, which shows in bins.
 _FAST_SECONDS, _FAST_GAIN = 0.004, 4.0

@@ -29,7 +29,7 @@ from smoothbayes.stages.workers import workers
 from smoothbayes.stores import write_text
 
 _PATIENCE_S = 30  # for Snakemake to cancel its jobs after Ctrl-C
-_CONCURRENT_DOWNLOADS = 4
+_CONCURRENT_DOWNLOADS = 4  # as in the Slurm profile
 _LEAST_WAVE, _WAVE_A_CORE = 32, 8  # sessions, enough that cores seldom wait for the last one
 _LOG = "snakemake.log"
 # With one of these options, Snakemake is shown the finished sessions too.
@@ -215,7 +215,7 @@ def _execute(layout: Layout, execution: Execution, options: Namespace, label: st
     """Gives whether a job was killed. Without options of the user's, the output goes to a log."""
     log, events = layout.logs / _LOG, list[dict[str, Any]]()
     with ExitStack() as stack, ExitStack() as server:
-        if options.local:
+        if options.local and not options.dryrun:
             server.enter_context(workers(layout))
         output = None if execution.snakemake_options else stack.enter_context(log.open("ab"))
         ours, theirs = os.pipe()

@@ -24,8 +24,8 @@ class LogHandler(LogHandlerBase):
     def emit(self, record: LogRecord) -> None:
         event = str(getattr(record, "event", "")).lower().rpartition(".")[2]
         if event in ("progress", "job_error", "group_error", "error"):
-            told = {name: getattr(record, name, 0) for name in ("done", "total")}
-            told |= {"event": event, "message": record.getMessage()}
+            total = getattr(record, "total", 0)
+            told = {"event": event, "total": total, "message": record.getMessage()}
             os.write(int(sys.argv[1]), f"{json.dumps(told)}\n".encode())
 
 

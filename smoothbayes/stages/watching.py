@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from smoothbayes.errors import UserError
 from smoothbayes.recordings.addresses import is_remote
-from smoothbayes.recordings.inputs import Found
+from smoothbayes.recordings.found import Found
 from smoothbayes.results.digests import signature
 from smoothbayes.results.plan import find_inputs
 from smoothbayes.settings import Settings

@@ -86,16 +86,22 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
 
 
 def _warm_up() -> None:
+    """Do once, before the first fork, what each job would otherwise do for itself."""
+    import numba
+    import xarray
+
     from smoothbayes.analyses.kinds import KINDS
+    from smoothbayes.report.figures import style
+    from smoothbayes.report.pages import compile_templates
+    from smoothbayes.results.records import package_versions
 
     ours = [f"smoothbayes.{name}" for name in _OUR_IMPORTS.split()]
     for module in (*ours, *(kind.module for kind in KINDS.values()), *_LIBRARIES):
         import_module(module)
-    import_module("smoothbayes.results.records").package_versions()
-    import_module("xarray").backends.list_engines()
-    import_module("numba").njit(lambda: 0)()  # the first compilation builds all its tables
-    import_module("smoothbayes.report.pages").compile_templates()
-    style = import_module("smoothbayes.report.figures.style")
+    package_versions()
+    xarray.backends.list_engines()
+    numba.njit(lambda: 0)()  # the first compilation builds all its tables
+    compile_templates()
     with style.styled():  # the first figure loads the fonts, and the parser of mathematics
         figure, (axes,) = style.panels(1)
         axes.set(xscale="log", title="Title")

@@ -62,14 +62,11 @@ def optimal_regularizer(prior: Distribution, a: float, q0: float) -> Penalty:
     return Penalty(prior, positive("a", a), positive("q0", q0) / a)
 
 
-def map_loss(
-    distribution: Distribution, smoothing: float = 0.0
-) -> Callable[[ArrayLike], np.ndarray]:
+def map_loss(distribution: Distribution) -> Callable[[ArrayLike], np.ndarray]:
     """−ln density: MAP's loss for a noise, and its regularizer for a prior.
 
-    A point mass has no density, so it is drawn with a millionth of the distribution's variance
-    unless `smoothing` gives another.
+    A point mass has no density, so it is drawn with a millionth of the distribution's variance.
     """
-    if smoothing == 0 and distribution.as_mixture().variances.min() == 0:
-        smoothing = 1e-6 * (distribution.variance or 1)
+    has_point_mass = distribution.as_mixture().variances.min() == 0
+    smoothing = 1e-6 * (distribution.variance or 1) if has_point_mass else 0.0
     return lambda x: -distribution.smoothed(x, smoothing).log_density

@@ -15,7 +15,7 @@ def _legendre(order: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def integration_rule(
-    means: np.ndarray, variances: np.ndarray, order: int = 6
+    means: np.ndarray, variances: np.ndarray, order: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Nodes and weights that resolve every component, with `order` nodes in each panel.
 

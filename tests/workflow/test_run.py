@@ -98,7 +98,7 @@ def test_a_bad_setting_stops_the_run_before_anything_is_written(tmp_path):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command):
-    shown = CliRunner().invoke(build_app(), [command, "--help"])
+    shown = CliRunner().invoke(build_app((command,)), [command, "--help"])
     assert shown.exit_code == 0
     assert "Usage" in shown.output
 

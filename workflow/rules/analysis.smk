@@ -54,6 +54,7 @@ rule fit:
     input:
         recording=batch.recording,
         distributions=WORK / "{session}/{analysis}/distributions.zarr",
+        # Not read. Jobs that could run side by side add up in the cores that a Slurm group asks for.
         scalars=batch.outputs_of("scalars"),
     output:
         directory(WORK / "{session}/{analysis}/fit-{part}.zarr"),

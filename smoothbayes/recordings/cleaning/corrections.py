@@ -150,7 +150,7 @@ def side_series(reading: Reading) -> dict[str, Series]:
 
 def check_clocks(reading: Reading, parts: Parts) -> None:
     """A table that was asked for must not be left out, or lie beside the recording, in silence."""
-    first, last = parts.observed[0, 0], parts.observed[-1, 1]
+    first, last = parts.span
     for name, side in reading.side_tables.items():
         if name == NEURONS:
             continue

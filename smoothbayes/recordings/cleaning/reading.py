@@ -12,7 +12,6 @@ from smoothbayes.errors import Refused, Skipped
 from smoothbayes.recordings.filters import matches
 from smoothbayes.recordings.parts import Repair
 from smoothbayes.recordings.side_tables import read_side_table
-from smoothbayes.settings import validated
 from smoothbayes.settings.read import ReadSettings
 
 BLOCK_VALUES = 8_000_000  # 64 MB of float64: little for a job, and much for one read
@@ -26,10 +25,6 @@ def blocks(length: int, width: int = 1, multiple: int = 1) -> Iterator[slice]:
     """Runs of rows of about BLOCK_VALUES values, that start on multiples of `multiple`."""
     step = max(1, BLOCK_VALUES // max(width, 1) // multiple) * multiple
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
-
-
-def with_overrides(settings: ReadSettings | None, overrides: dict[str, Any]) -> ReadSettings:
-    return validated(ReadSettings, dict(settings or {}) | overrides)
 
 
 @dataclass

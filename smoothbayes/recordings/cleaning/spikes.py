@@ -40,7 +40,7 @@ class RawSpikes:
 def of_trains(
     neurons: pd.DataFrame, trains: list[np.ndarray], observed: np.ndarray | None
 ) -> RawSpikes:
-    """RawTrains that are in memory, and were all observed for the same time."""
+    """Trains that are in memory, and were all observed for the same time."""
     declared = None if observed is None else lambda _: observed
     return RawSpikes(neurons, np.array(list(map(len, trains)), int), trains.__getitem__, declared)
 

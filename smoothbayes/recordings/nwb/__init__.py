@@ -7,7 +7,7 @@ from typing import Any
 
 from smoothbayes.errors import Skipped
 from smoothbayes.recordings.cleaning.finishing import finish
-from smoothbayes.recordings.cleaning.reading import Reading, with_overrides
+from smoothbayes.recordings.cleaning.reading import Reading
 from smoothbayes.recordings.cleaning.spikes import clean_spikes
 from smoothbayes.recordings.cleaning.traces import clean_traces
 from smoothbayes.recordings.extractors import read_folder
@@ -21,6 +21,7 @@ from smoothbayes.recordings.nwb.series import SMALL_SERIES, is_small, read_serie
 from smoothbayes.recordings.nwb.units import check_apart, choose_units, raw_spikes
 from smoothbayes.recordings.parts import Parts
 from smoothbayes.recordings.recording import Recording
+from smoothbayes.settings import validated
 from smoothbayes.settings.read import DandiSettings, ReadSettings
 
 
@@ -38,7 +39,7 @@ def read_nwb(
     `dandi` resolves a source such as `dandi:000021/draft/sub-1/session.nwb`.
     `overrides` are fields of ReadSettings, such as `time_unit="ms"`.
     """
-    reading = Reading(with_overrides(settings, overrides))
+    reading = Reading(validated(ReadSettings, dict(settings or {}) | overrides))
     series = [series] if isinstance(series, str) else list(series)
     recording = read_source(reading, source, series, dandi)
     for name in series:
@@ -49,7 +50,7 @@ def read_nwb(
 def read_source(
     reading: Reading,
     source: str | os.PathLike[str],
-    series: Iterable[str] = (),
+    series: Iterable[str],
     dandi: DandiSettings | None = None,
 ) -> Recording:
     if folder := as_folder(source):

@@ -62,12 +62,8 @@ def list_contents(root: Node) -> Contents:
     for node in root.walk():
         if node.kind == "Units" or ("spike_times_index" in node and "start_time" not in node):
             contents.units[node.path] = node
-        elif (
-            "start_time" in node
-            and "stop_time" in node
-            and "id" in node
-            or "id" in node
-            and "timestamp" in node
+        elif "id" in node and (
+            "timestamp" in node or ("start_time" in node and "stop_time" in node)
         ):
             contents.intervals[node.path] = node
         elif "data" in node and ("timestamps" in node or "starting_time" in node or "rois" in node):

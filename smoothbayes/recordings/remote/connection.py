@@ -12,7 +12,7 @@ from smoothbayes.errors import Refused
 from smoothbayes.recordings.remote.instances import key_variable
 
 TIMEOUT = (15, 60)  # seconds to connect, and between bytes; a silent server must not hang a job
-BUSY = (429, 500, 502, 503, 504)
+BUSY = (429, 500, 502, 503, 504)  # answers that may pass, and so are retried
 DENIED = (401, 403)
 EXPIRED = (400, *DENIED)  # how storage answers a signed address that has run out
 CHANGED = 412  # HTTP's failed precondition, which remfile does not retry
