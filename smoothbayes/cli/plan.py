@@ -79,7 +79,7 @@ def plan(
     if run and not (neurons or noise or prior):
         run = find_analysis(run)
         _show_lengths(run, size)
-        if size and not error or not (run / "scalars.zarr").exists():
+        if not error and (size or not (run / "scalars.zarr").exists()):
             return
     chosen = _choose_plan(run, neurons, noise, prior)
     if sample_seconds is not None:

@@ -24,7 +24,10 @@ def plan_from_run(folder: str | Path) -> Plan:
     """
     analysis = find_analysis(Path(folder))
     if not (analysis / "scalars.zarr").exists():
-        raise UserError(f"{analysis} has no predicted error; use plan_length for its edges")
+        raise UserError(
+            f"{analysis} has no predicted error; plan for the size of an edge instead, "
+            "with --size or plan_length"
+        )
     kind = open_dataset(analysis / "connectivity.zarr").attrs["kind"]
     return plan_from_distributions(open_dataset(analysis / "distributions.zarr"), kind)
 

@@ -50,6 +50,13 @@ def _within(values: pd.Series, bounds: Bounds, what: str) -> pd.Series:
     numbers = as_numbers(values)
     if numbers.isna().all() and values.notna().any():
         raise Refused(f"{what} has no range; name its values: {listing(values.dropna().unique())}")
+    # A word such as `unknown` is a missing value, but `21,5` or `21 g` would fail in silence.
+    misread = values[numbers.isna() & as_words(values).str.contains(r"\d", na=False)]
+    if len(misread):
+        raise Refused(
+            f"{what} holds {misread.iloc[0]!r}, which is no number; write it with a decimal point "
+            "and no unit"
+        )
     least = -np.inf if bounds.min is None else bounds.min
     return numbers.between(least, np.inf if bounds.max is None else bounds.max)
 

@@ -15,7 +15,7 @@ from smoothbayes.results.digests import UNREADABLE
 from smoothbayes.results.layout import Layout
 from smoothbayes.results.session import Session
 from smoothbayes.settings import Settings
-from smoothbayes.stores import FORMAT_VERSION, check_format, read_json, write_json
+from smoothbayes.stores import FORMAT_VERSION, check_format, key_of, read_json, write_json
 
 Record = dict[str, Any]
 _PACKAGES = (
@@ -40,7 +40,19 @@ def record_of(settings: Settings, sessions: Sequence[Session]) -> Record:
         "settings": settings.model_dump(mode="json"),
         "versions": package_versions(),
         "inputs": files,
+        "tables": _tables(sessions),
+        "priors": _priors(sessions),
     }
+
+
+def _tables(sessions: Sequence[Session]) -> dict[str, str]:
+    return {path: digest for one in sessions for path, digest in one.side_digests.items()}
+
+
+def _priors(sessions: Sequence[Session]) -> list[str]:
+    """The settings name a borrowed prior only by its path, so these digest its numbers."""
+    priors = (analysis["prior"] for one in sessions for analysis in one.analyses.values())
+    return sorted({key_of(prior) for prior in priors if prior})
 
 
 def save_record(record: Record, layout: Layout) -> None:
@@ -77,11 +89,16 @@ def changed_versions(record: Record) -> list[str]:
 
 
 def require_same_inputs(record: Record, sessions: Sequence[Session]) -> None:
+    """A record of release 0.1.0 lists neither tables nor priors, and its run had none."""
+    then = {item["source"]: item["digest"] for item in record["inputs"]} | record.get("tables", {})
+    now = {one.found.source: one.mark.digest for one in sessions} | _tables(sessions)
     changed = [
-        f"{then['source']} {'cannot be read' if now == UNREADABLE else 'has other content'}"
-        for then, now in zip(record["inputs"], (one.mark.digest for one in sessions), strict=True)
-        if not is_remote(then["source"]) and then["digest"] != now
+        f"{path} {'cannot be read' if now[path] == UNREADABLE else 'has other content'}"
+        for path, digest in then.items()
+        if not is_remote(path) and digest != now[path]
     ]
+    if (priors := _priors(sessions)) != record.get("priors", priors):
+        changed.append("the results that `prior` names give another prior")
     if changed:
         raise UserError(
             f"This run cannot be repeated, as {len(changed)} of its inputs changed: "

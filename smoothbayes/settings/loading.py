@@ -12,6 +12,11 @@ from smoothbayes.settings.messages import describe
 from smoothbayes.settings.schema import KINDS, AnalysisSettings, Settings
 
 Model = TypeVar("Model", bound=BaseModel)
+# What breaks a config and cannot be seen in an editor.
+_HINTS = {
+    b"\n\t": "Indent with spaces, not tabs",
+    "\xa0".encode(): "It holds no-break spaces, as pasted text may: type plain ones",
+}
 
 
 def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
@@ -62,7 +67,9 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise SettingsError(f"{origin}{place}: not valid YAML: {problem}") from None
+        raw = text.encode(errors="replace") if isinstance(text, str) else text
+        hint = "".join(f". {hint}" for sign, hint in _HINTS.items() if sign in raw)
+        raise SettingsError(f"{origin}{place}: not valid YAML: {problem}{hint}") from None
 
 
 def _read_config(path: Path) -> dict[str, Any]:

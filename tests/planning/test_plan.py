@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -93,6 +95,13 @@ def test_a_run_predicts_the_error_of_another_length(tmp_path):
     shown = invoke(first.parent, "--error", 0.05, "--plot", tmp_path / "plan.png")
     assert f"{plan.samples(0.05):,}" in shown.output
     assert (tmp_path / "plan.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_error_that_an_analysis_cannot_predict_is_not_passed_over(tmp_path):
+    finish_run(tmp_path, 300)
+    shutil.rmtree(tmp_path / "scalars.zarr")  # as `synaptic` has none
+    assert invoke(tmp_path).exit_code == 0
+    assert "no predicted error" in str(invoke(tmp_path, "--error", 0.1).exception)
 
 
 def test_the_command_prints_the_table_and_saves_the_plot(tmp_path):

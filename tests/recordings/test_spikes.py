@@ -212,6 +212,15 @@ def test_filters_take_any_column_and_record_their_counts(path):
         read_nwb(path, time_units="ms")
 
 
+@pytest.mark.parametrize("typed", ["21,5", "21.5 um"])
+def test_a_range_passes_over_a_word_and_refuses_a_misspelt_number(path, typed):
+    spike_file(path, TRAINS, width=["20", "22", "unknown", "19", "21.5"])
+    assert read_nwb(path, neurons={"width": {"min": 20}}).neurons.index.tolist() == [0, 1, 4]
+    spike_file(path, TRAINS, width=["20", "22", "unknown", "19", typed])
+    with pytest.raises(Refused, match=f"'width'.*'{typed}', which is no number"):
+        read_nwb(path, neurons={"width": {"min": 20}})
+
+
 @pytest.mark.parametrize("hertz", [1000, 7702, 30000])
 @pytest.mark.parametrize("origin", [0, 12345.6789])
 def test_the_step_of_the_clock_is_found(hertz, origin):

@@ -57,9 +57,15 @@ def test_a_config_means_what_was_typed(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("out: a\nout: b\n", 'line 2.*duplicate key "out"'), ("", "is empty")]
+    ("text", "message"),
+    [
+        ("out: a\nout: b\n", 'line 2.*duplicate key "out"'),
+        ("", "is empty"),
+        ("read:\n\tdff: true\n", "line 2.*not tabs"),
+        ("inputs: a\nout:\xa0b\nrun: lagged\n", "no-break spaces"),
+    ],
 )
 def test_a_damaged_config_is_an_error(tmp_path, text, message):
-    (tmp_path / "my.yaml").write_text(text)
+    (tmp_path / "my.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(SettingsError, match=message):
         load_settings(tmp_path / "my.yaml")
