@@ -241,6 +241,8 @@ def _execute(layout: Layout, execution: Execution, options: Namespace, label: st
     kinds = {event["event"] for event in events}
     if code and not kinds & {"job_error", "group_error"}:
         errors = [event["message"] for event in events if event["event"] == "error"]
+        if output and not errors:  # it stopped before its logger began, as on an unknown profile
+            errors = log.read_text(encoding="utf-8", errors="replace").splitlines()
         cause = " ".join(errors[-1].split()[-60:]) if errors else f"exit status {code}"
         raise UserError(f"Snakemake stopped: {cause} (see {log if output else 'above'})")
     if not code and "progress" not in kinds and (options.dryrun or options.whole):

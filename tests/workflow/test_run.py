@@ -96,6 +96,20 @@ def test_a_bad_setting_stops_the_run_before_anything_is_written(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_unknown_profile_is_named(finished, tmp_path):
+    done = smoothbayes("run", finished.inbox, "--out", tmp_path, "--profile", "my-sight")
+    assert done.returncode == 1
+    assert "my-sight" in done.stdout and "Traceback" not in done.stdout
+
+
+def test_a_plan_for_the_error_warns_on_spike_times_alone(finished, tmp_path):
+    for session, warned in (("spikes", True), ("calcium", False)):
+        analysis = finished.out / "sessions" / session / "lagged"
+        done = smoothbayes("plan", analysis, "--error", 0.5, "--plot", tmp_path / "plan.png")
+        assert done.returncode == 0, done.stdout
+        assert ("On spike times" in done.stdout) == warned
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command):
     shown = CliRunner().invoke(build_app((command,)), [command, "--help"])
