@@ -7,7 +7,8 @@ inputs: []
 # The folder that holds the results.
 out: "results"
 
-# The analyses. Left empty: `lagged`, `synaptic` (spikes), `simultaneous` (traces), yours.
+# The analyses to run. The default is `lagged`, with `synaptic` on spikes, `simultaneous` on traces,
+# and any that you add to `analyses`.
 run: []
 
 # How a file is read.
@@ -77,15 +78,18 @@ analyses:
     optotagging: false
     # The share of significant edges that may be false.
     false_calls: 0.05
-    # The neurons' columns for groups.csv, beside distance. Left out: those with a few words.
+    # The neurons' columns that groups.csv summarises, beside distance. The default takes every text
+    # column with 2 to 12 values.
     summarise_by: null
     # A finished run's folder or a saved model, whose prior this analysis starts from.
     prior: null
-    # Run the controls that give the verdict. `analyse` and `fit` do so only if it is named.
+    # Run the controls that give the verdict. In Python, `analyse` and `fit` do so only if you pass
+    # `evidence=True`.
     evidence: true
-    # Seeds the pilot targets and the surrogates.
+    # Seeds the choice of neurons that the prior is learned from, and the controls.
     seed: 0
-    # Seconds, rounded to whole frames or ticks. Unset: learned, or 0.05 if spikes need bins.
+    # Seconds, rounded to whole frames or ticks of the clock. By default it is learned for calcium,
+    # and is 0.05 where spikes are binned. Setting it makes `lagged` bin spikes.
     bin_width: null
     # Whether traces are events with a decay, events already, or neither. `auto` tells by shape.
     trace_model: "auto"
@@ -103,17 +107,21 @@ analyses:
     history: 8
     # Compare epochs, as `{first: EPOCHS, second: EPOCHS}` or `{epochs: {NAME: EPOCHS, ...}}`.
     compare: null
-    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
+    # The noise of traces and trials; `auto` chooses on held-out samples. It has no effect on spike
+    # times or bins.
     noise: "auto"
-    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
+    # Whether the population's strongest patterns of shared activity are modelled apart from the
+    # edges; `auto` chooses on held-out samples.
     shared_modes: "auto"
-    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    # `design` adapts the estimator to the correlations between neurons. `theory` is the published
+    # closed form, which suits only nearly independent ones.
     smoothing: "design"
     # Learn a prior for excitatory sources and one for inhibitory sources.
     dale: true
     # Neuron columns such as `area`, or `distance`. Each group of pairs learns how dense it is.
     groups: []
-    # How many past bins or frames of the other neurons are used. Unset, spikes need no bins.
+    # How many past bins or frames of the other neurons are used. By default traces get one, and
+    # spikes get filters on their times, with no bins.
     lags: null
     # Span the lags with this many smooth functions. The default is one for each lag.
     basis: null
@@ -128,13 +136,15 @@ analyses:
     optotagging: false
     # The share of significant edges that may be false.
     false_calls: 0.05
-    # The neurons' columns for groups.csv, beside distance. Left out: those with a few words.
+    # The neurons' columns that groups.csv summarises, beside distance. The default takes every text
+    # column with 2 to 12 values.
     summarise_by: null
     # A finished run's folder or a saved model, whose prior this analysis starts from.
     prior: null
-    # Run the controls that give the verdict. `analyse` and `fit` do so only if it is named.
+    # Run the controls that give the verdict. In Python, `analyse` and `fit` do so only if you pass
+    # `evidence=True`.
     evidence: true
-    # Seeds the pilot targets and the surrogates.
+    # Seeds the choice of neurons that the prior is learned from, and the controls.
     seed: 0
     # Compare epochs, as `{first: EPOCHS, second: EPOCHS}` or `{epochs: {NAME: EPOCHS, ...}}`.
     compare: null
@@ -151,15 +161,18 @@ analyses:
     optotagging: false
     # The share of significant edges that may be false.
     false_calls: 0.05
-    # The neurons' columns for groups.csv, beside distance. Left out: those with a few words.
+    # The neurons' columns that groups.csv summarises, beside distance. The default takes every text
+    # column with 2 to 12 values.
     summarise_by: null
     # A finished run's folder or a saved model, whose prior this analysis starts from.
     prior: null
-    # Run the controls that give the verdict. `analyse` and `fit` do so only if it is named.
+    # Run the controls that give the verdict. In Python, `analyse` and `fit` do so only if you pass
+    # `evidence=True`.
     evidence: true
-    # Seeds the pilot targets and the surrogates.
+    # Seeds the choice of neurons that the prior is learned from, and the controls.
     seed: 0
-    # Seconds, rounded to whole frames or ticks. Unset: learned, or 0.05 if spikes need bins.
+    # Seconds, rounded to whole frames or ticks of the clock. By default it is learned for calcium,
+    # and is 0.05 where spikes are binned. Setting it makes `lagged` bin spikes.
     bin_width: null
     # Whether traces are events with a decay, events already, or neither. `auto` tells by shape.
     trace_model: "auto"
@@ -177,11 +190,14 @@ analyses:
     history: 8
     # Compare epochs, as `{first: EPOCHS, second: EPOCHS}` or `{epochs: {NAME: EPOCHS, ...}}`.
     compare: null
-    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
+    # The noise of traces and trials; `auto` chooses on held-out samples. It has no effect on spike
+    # times or bins.
     noise: "auto"
-    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
+    # Whether the population's strongest patterns of shared activity are modelled apart from the
+    # edges; `auto` chooses on held-out samples.
     shared_modes: "auto"
-    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    # `design` adapts the estimator to the correlations between neurons. `theory` is the published
+    # closed form, which suits only nearly independent ones.
     smoothing: "design"
     # Learn a prior for excitatory sources and one for inhibitory sources.
     dale: true
@@ -198,13 +214,15 @@ analyses:
     optotagging: false
     # The share of significant edges that may be false.
     false_calls: 0.05
-    # The neurons' columns for groups.csv, beside distance. Left out: those with a few words.
+    # The neurons' columns that groups.csv summarises, beside distance. The default takes every text
+    # column with 2 to 12 values.
     summarise_by: null
     # A finished run's folder or a saved model, whose prior this analysis starts from.
     prior: null
-    # Run the controls that give the verdict. `analyse` and `fit` do so only if it is named.
+    # Run the controls that give the verdict. In Python, `analyse` and `fit` do so only if you pass
+    # `evidence=True`.
     evidence: true
-    # Seeds the pilot targets and the surrogates.
+    # Seeds the choice of neurons that the prior is learned from, and the controls.
     seed: 0
     # Keep the rows whose columns match, such as `{response: correct}`.
     where: {}
@@ -230,11 +248,14 @@ analyses:
       events: []
     # Compare epochs, as `{first: EPOCHS, second: EPOCHS}` or `{epochs: {NAME: EPOCHS, ...}}`.
     compare: null
-    # The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins.
+    # The noise of traces and trials; `auto` chooses on held-out samples. It has no effect on spike
+    # times or bins.
     noise: "auto"
-    # Whether dominant modes get a prior of their own; `auto` chooses on held-out samples.
+    # Whether the population's strongest patterns of shared activity are modelled apart from the
+    # edges; `auto` chooses on held-out samples.
     shared_modes: "auto"
-    # `design` refines the scalars for each weight; `theory` holds them at the closed form.
+    # `design` adapts the estimator to the correlations between neurons. `theory` is the published
+    # closed form, which suits only nearly independent ones.
     smoothing: "design"
     # Learn a prior for excitatory sources and one for inhibitory sources.
     dale: true
@@ -251,7 +272,7 @@ statistics:
   source: {}
   # The same for the target.
   target: {}
-  # The least size of edge that counts. Left out: what the weaker sessions could detect.
+  # The least size of edge that counts. The default is what the weaker sessions could detect.
   size: null
 
 # One network from the sessions that recorded the same cells. Changing this refits nothing.

@@ -12,11 +12,14 @@ class Inference(Compared):
     """How the noise and the prior are learned."""
 
     noise: Literal["auto", "gaussian", "learned"] = "auto"
-    """The noise of traces and trials; `auto` chooses on held-out samples. Not for spike bins."""
+    """The noise of traces and trials; `auto` chooses on held-out samples. It has no effect on spike
+    times or bins."""
     shared_modes: Literal["auto", "none", "dominant"] = "auto"
-    """Whether dominant modes get a prior of their own; `auto` chooses on held-out samples."""
+    """Whether the population's strongest patterns of shared activity are modelled apart from the
+    edges; `auto` chooses on held-out samples."""
     smoothing: Literal["design", "theory"] = "design"
-    """`design` refines the scalars for each weight; `theory` holds them at the closed form."""
+    """`design` adapts the estimator to the correlations between neurons. `theory` is the published
+    closed form, which suits only nearly independent ones."""
     dale: bool = True
     """Learn a prior for excitatory sources and one for inhibitory sources."""
     groups: list[str] = []
@@ -40,7 +43,8 @@ class LaggedSettings(Inference, History):
 
     kind: Literal["lagged"] = "lagged"
     lags: int | None = Field(None, ge=1, le=200)
-    """How many past bins or frames of the other neurons are used. Unset, spikes need no bins."""
+    """How many past bins or frames of the other neurons are used. By default traces get one, and
+    spikes get filters on their times, with no bins."""
     basis: int | None = Field(None, ge=1)
     """Span the lags with this many smooth functions. The default is one for each lag."""
 

@@ -24,6 +24,9 @@ _CONFIG_HEAD = """\
 _DOCS_HEAD = """\
 # Settings
 
+A first run needs no settings. Most studies then add only `run`, filters in `read.neurons`, and
+the behaviour in `covariates.series`. `smoothbayes inspect FILE` prints such settings to paste.
+
 Settings come from a YAML file, from the command line, and for single sessions from the columns of
 a sample sheet. Each overrides the one before. A misspelt key or a bad value stops the run before
 any work, and names the key.

@@ -48,13 +48,15 @@ class Selection(Section):
     false_calls: float = Field(0.05, gt=0, lt=1)
     """The share of significant edges that may be false."""
     summarise_by: list[str] | None = None
-    """The neurons' columns for groups.csv, beside distance. Left out: those with a few words."""
+    """The neurons' columns that groups.csv summarises, beside distance. The default takes every
+    text column with 2 to 12 values."""
     prior: str | dict[str, str] | None = None
     """A finished run's folder or a saved model, whose prior this analysis starts from."""
     evidence: bool = True
-    """Run the controls that give the verdict. `analyse` and `fit` do so only if it is named."""
+    """Run the controls that give the verdict. In Python, `analyse` and `fit` do so only if you pass
+    `evidence=True`."""
     seed: int = Field(0, ge=0)
-    """Seeds the pilot targets and the surrogates."""
+    """Seeds the choice of neurons that the prior is learned from, and the controls."""
 
 
 class SeriesCovariate(Section):
@@ -109,7 +111,8 @@ class Binning(Selection):
     """Samples that are bins of spikes, or frames."""
 
     bin_width: float | None = Field(None, gt=0)
-    """Seconds, rounded to whole frames or ticks. Unset: learned, or 0.05 if spikes need bins."""
+    """Seconds, rounded to whole frames or ticks of the clock. By default it is learned for calcium,
+    and is 0.05 where spikes are binned. Setting it makes `lagged` bin spikes."""
     trace_model: Literal["auto", "calcium", "deconvolved", "plain"] = "auto"
     """Whether traces are events with a decay, events already, or neither. `auto` tells by shape."""
     covariates: Covariates = Covariates()

@@ -59,7 +59,8 @@ class Settings(Section):
     out: str = Field("results", min_length=1)
     """The folder that holds the results."""
     run: Names = []
-    """The analyses. Left empty: `lagged`, `synaptic` (spikes), `simultaneous` (traces), yours."""
+    """The analyses to run. The default is `lagged`, with `synaptic` on spikes, `simultaneous` on
+    traces, and any that you add to `analyses`."""
     read: ReadSettings = ReadSettings()
     dandi: DandiSettings = DandiSettings()
     analyses: dict[str, Annotated[AnalysisSettings, Field(discriminator="kind")]] = Field(

@@ -17,4 +17,4 @@ class StatisticsSettings(Section):
     target: Filters = {}
     """The same for the target."""
     size: float | None = Field(None, gt=0)
-    """The least size of edge that counts. Left out: what the weaker sessions could detect."""
+    """The least size of edge that counts. The default is what the weaker sessions could detect."""
