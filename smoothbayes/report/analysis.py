@@ -34,7 +34,7 @@ from smoothbayes.report.rows import Row
 from smoothbayes.report.stored import if_stored, provenance, stored, units_of
 from smoothbayes.report.wording import rounded
 
-_MOST_EXACT = 5000
+_MOST_EXACT = 5000  # edges with error bars in a matrix, at 30 bytes each
 _MODEL_FIGURES = {
     "distributions": plot_distributions,
     "objective": plot_objective,
@@ -100,6 +100,7 @@ class Analysis:
     changes: list[Contrast]
     findings: dict[str, Any]
     controls: list[verdict.Control]
+    planted: list[bool]  # whether each planted edge was found
     checks: list[dict[str, Any]]
     cautions: list[str]
     curves: dict[str, Any]
@@ -155,6 +156,7 @@ def describe_analysis(
         changes=_contrasts(comparison, settings, gallery, most_values) if comparison else [],
         findings=verdict.findings(connectivity, edges),
         controls=verdict.controls(evidence),
+        planted=verdict.planted(evidence),
         checks=verdict.checks(evidence),
         cautions=verdict.cautions(connectivity, edges, evidence, scalars),
         curves=edge_curves(edges, connectivity, recording),

@@ -9,7 +9,7 @@ from smoothbayes.recordings.intervals import contains
 from smoothbayes.recordings.recording import Recording, Series, Spikes
 
 _SPIKE_BINS = 30  # on each side of zero
-_FRAMES = 15
+_FRAMES = 15  # on each side: half a second at 30 Hz, about an indicator's decay
 _MOST_SOURCE_SPIKES = 20_000  # more would not change the picture
 
 

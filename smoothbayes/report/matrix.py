@@ -6,8 +6,10 @@ import matplotlib
 import numpy as np
 import xarray as xr
 
+from smoothbayes.analyses.artefacts.meanings import MEANINGS, same_cell
 from smoothbayes.analyses.labels import neuron_columns
 from smoothbayes.report.figures.style import NOISE_BARS, SIGNED, wrapped
+from smoothbayes.report.meanings import FLAGS, WITHDRAWN
 from smoothbayes.report.ordering import Order, order_by, order_names
 from smoothbayes.report.pages import compressed
 from smoothbayes.report.stored import units_of, value_name
@@ -35,6 +37,7 @@ class Matrix:
         self.order_names = order_names(self.neurons)
         self.limit = self._colour_limit(pairs)
         self._orders: dict[str, Order] = {}
+        self._pairs = pairs
 
     def order(self, name: str) -> Order:
         if name not in self._orders:
@@ -47,6 +50,22 @@ class Matrix:
             return float(np.quantile(np.abs(self.values[self.called]), 0.9)) or 1
         error = pairs["raw_sd" if self.name == "weight" else "difference_sd"].median()
         return float(np.fmax(np.abs(self.values).max(), NOISE_BARS * float(error))) or 1
+
+    def _barred(self) -> list[dict[str, Any]]:
+        """The pairs that are no edge however strong they look, by the reason for it."""
+        found = []
+        if "artefact" in self._pairs:
+            flags = self._pairs["artefact"].values.ravel()
+            flagged = np.flatnonzero(flags)
+            same = flagged[same_cell(flags[flagged])]
+            for flag in np.unique(flags[same]):
+                found.append((MEANINGS[flag], FLAGS[MEANINGS[flag]], same[flags[same] == flag]))
+        if "withdrawn" in self._pairs:
+            found.append(("withdrawn", WITHDRAWN, np.flatnonzero(self._pairs["withdrawn"].values)))
+        return [
+            {"name": name, "meaning": meaning, "gaps": compressed(_gaps(places))}
+            for name, meaning, places in found
+        ]
 
     def packed(self, most_values: int) -> dict[str, Any]:
         """What static/matrix.js reads. Beyond `most_values`, the smallest values become zero."""
@@ -72,6 +91,7 @@ class Matrix:
             "ratio": ratio,
             "levels": compressed(levels),
             "called": compressed(np.packbits(self.called, bitorder="little")),
+            "barred": self._barred(),
             "names": self.names,
             "named_by": self.named_by,
             "rows": self.neurons.index.tolist(),
@@ -81,3 +101,8 @@ class Matrix:
                 for name, order in orders.items()
             },
         }
+
+
+def _gaps(places: np.ndarray) -> np.ndarray:
+    """Each place less the one before, as small numbers compress well."""
+    return np.diff(places, prepend=0).astype("<u4")

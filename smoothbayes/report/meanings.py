@@ -28,6 +28,8 @@ FLAGS = {
     ),
 }
 
+WITHDRAWN = "It was called, but the controls discredited the calls as a whole."
+
 
 def flags_of(edges: pd.DataFrame) -> list[list[str]]:
     """For each row of an edge table, its names in FLAGS."""

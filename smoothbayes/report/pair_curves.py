@@ -14,7 +14,7 @@ from smoothbayes.recordings.recording import Recording
 from smoothbayes.report.correlograms import Curves, correlograms
 from smoothbayes.settings import analysis_settings
 
-_WITHIN_BIN = np.linspace(-0.475, 0.475, 20)
+_WITHIN_BIN = np.linspace(-0.475, 0.475, 20)  # a synapse can rise and fall inside one bin
 _BACKGROUND_BINS = 6  # wider than any synapse that the correlogram resolves
 
 

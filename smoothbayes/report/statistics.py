@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 from typing import Any
 
-from smoothbayes.analyses.animals import AnimalComparison, compare_animals
+from smoothbayes.analyses.animals import FAMILY, AnimalComparison, compare_animals
 from smoothbayes.analyses.animals.sessions import finished
 from smoothbayes.errors import UserError
 from smoothbayes.report.figures.animals import plot_animals
@@ -34,5 +34,6 @@ def write_statistics(
         "notes": found.notes,
         "settings": settings,
         "image": base64.b64encode(svg).decode(),
-        "inches": figure.get_figwidth(),
+        "inches": figure.get_size_inches().tolist(),
+        "rows": len(found.tests[FAMILY].drop_duplicates()),
     }

@@ -7,33 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 from smoothbayes.analyses.areas import area_summary
+from smoothbayes.analyses.artefacts.meanings import MEANINGS
 from smoothbayes.analyses.exports import edge_table
 from smoothbayes.analyses.labels import SIDES, tested_pairs
 from smoothbayes.analyses.neurons import neuron_table
 from smoothbayes.analyses.tracking import day_table, pool_days
 from smoothbayes.report.edges import MOST_LISTED
+from smoothbayes.report.figures.days import plot_days
 from smoothbayes.report.figures.matrix import plot_matrix
-from smoothbayes.report.figures.style import (
-    GREY,
-    INK,
-    StyledFigure,
-    add_legend,
-    shortened,
-    styled,
-    wrapped,
-)
 from smoothbayes.report.gallery import Gallery
+from smoothbayes.report.meanings import FLAGS, flags_of
 from smoothbayes.report.pages import write_page
-from smoothbayes.report.stored import Source, stored, units_of
+from smoothbayes.report.stored import units_of
 from smoothbayes.settings import analysis_settings
 from smoothbayes.stores import open_dataset, write_dataset
 from smoothbayes.text import write_csv
-
-_MOST_LINES = 300  # of each kind: more would only make a grey band
-_MOST_TICKS = 20
 
 
 def write_network(folder: Path, title: str, stores: dict[str, Path], match: str) -> dict[str, Any]:
@@ -62,39 +52,39 @@ def write_network(folder: Path, title: str, stores: dict[str, Path], match: str)
         attrs=pooled.attrs,
         units=units_of(pooled),
         gallery=gallery,
-        days=_day_rows(pooled, days),
-        edges=edges.head(MOST_LISTED).to_dict("records"),
-        changes=by_day[by_day["change_significant"]].head(MOST_LISTED).to_dict("records"),
+        days=_day_rows(pooled, days, stores),
+        meanings=FLAGS,
+        edges=_listed(edges, pooled),
+        changes=_listed(by_day[by_day["change_significant"]], pooled),
+        all_changes=int(by_day["change_significant"].sum()),
     )
     return figures
 
 
-def _day_rows(pooled: xr.Dataset, days: dict[str, xr.Dataset]) -> list[dict[Any, Any]]:
+def _day_rows(
+    pooled: xr.Dataset, days: dict[str, xr.Dataset], stores: dict[str, Path]
+) -> list[dict[str, Any]]:
+    """A day that was left out has no figures and no `rows`, which are its own for each cell."""
     calls = pooled[["day_significant", "change_significant"]].where(tested_pairs(pooled)).sum(SIDES)
-    table = calls.assign(cells=(pooled["row"] >= 0).sum("source")).astype(int).to_dataframe()
-    verdicts = pd.Series({name: day.attrs.get("verdict", "") for name, day in days.items()})
-    table = table.astype(object).reindex(verdicts.index).assign(verdict=verdicts)
-    return table.reset_index(names="day").to_dict("records")
+    found = []
+    for number, (name, day) in enumerate(days.items(), 1):
+        row = {"number": number, "day": name, "analysis": stores[name].parent.name}
+        row["verdict"] = day.attrs.get("verdict", "")
+        if name in pooled["day"]:
+            own, rows = calls.sel(day=name), pooled["row"].sel(day=name).values
+            row |= {"rows": rows.tolist(), "cells": int((rows >= 0).sum())}
+            row["edges"] = int(own["day_significant"])
+            if name != pooled["day"][0]:
+                row["changes"] = int(own["change_significant"])
+        found.append(row)
+    return found
 
 
-@styled()
-def plot_days(result: Source) -> Figure:
-    """Each edge's weight from day to day. `result` is pooled over days, or is its folder."""
-    pooled = stored(result, "connectivity")
-    weights, changed = pooled["day_weight"].values, pooled["changed"].values
-    figure = StyledFigure(figsize=(5.2, 3.4))
-    axes = figure.subplots()
-    kinds = {"Steady": (pooled["significant"].values & ~changed, GREY), "Changed": (changed, INK)}
-    for name, (chosen, colour) in kinds.items():
-        lines = weights[:, chosen & tested_pairs(pooled)]
-        shown = lines[:, :: lines.shape[1] // _MOST_LINES + 1]
-        for line in axes.plot(shown, ".-", color=colour, linewidth=0.6, markersize=3)[:1]:
-            line.set_label(f"{name} ({lines.shape[1]:,})")
-    axes.axhline(0, color=GREY, linewidth=0.5)
-    places = np.arange(0, len(weights), len(weights) // _MOST_TICKS + 1)
-    names = [shortened(day, 16) for day in pooled["day"].values[places]]
-    axes.set_xticks(places, names, rotation=30, ha="right")
-    axes.set(ylabel=wrapped(f"Weight ({units_of(pooled)})", 36))
-    if axes.get_legend_handles_labels()[0]:
-        add_legend(axes)
-    return figure
+def _listed(pairs: pd.DataFrame, pooled: xr.Dataset) -> list[dict[Any, Any]]:
+    """With each end's area, which the filter needs, and the pair's flags."""
+    best = pairs.head(MOST_LISTED)
+    ends = {side: xr.DataArray(best[side].to_numpy(int), dims="pair") for side in SIDES}
+    flags = pooled["artefact"].isel(ends)
+    areas = {f"{x}_area": flags[f"{x}_area"].values for x in SIDES if f"{x}_area" in flags.coords}
+    best = best.assign(**areas, artefact=np.array(MEANINGS)[flags.values])
+    return best.assign(flags=flags_of(best)).to_dict("records")

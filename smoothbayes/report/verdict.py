@@ -38,6 +38,13 @@ def controls(evidence: xr.Dataset | None) -> list[Control]:
     return [] if evidence is None else verdict.controls(evidence.attrs)
 
 
+def planted(evidence: xr.Dataset | None) -> list[bool]:
+    """Whether each planted edge was found. Release 0.1.0 planted none."""
+    if evidence is None or "planted_found" not in evidence:
+        return []
+    return evidence["planted_found"].values.tolist()
+
+
 def checks(evidence: xr.Dataset | None) -> list[dict[str, Any]]:
     """The checks of the assumptions, each with `name`, `ok` and `message`."""
     return [] if evidence is None else json.loads(evidence.attrs["checks"])

@@ -11,7 +11,7 @@ from smoothbayes.results.digests import Fingerprint
 from smoothbayes.stores import key_of, read_json
 
 # Raise this when the pages change, so that finished sessions get new ones.
-REPORT_VERSION = 2
+REPORT_VERSION = 3
 # And this when the verdict or the exports do.
 JUDGE_VERSION = 2
 

@@ -40,6 +40,17 @@ def wait_until_drawn(page):
     page.wait_for_function("!document.querySelector('.matrix:not([data-ready])')")
 
 
+def overflow(page):
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+def assert_labels_fit(figure):
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        box = axes.get_tightbbox()
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+
+
 def plotted(plot, expression):
     """Evaluate JavaScript on a Plotly element, named `plot`."""
     return plot.evaluate(f"plot => {expression}")

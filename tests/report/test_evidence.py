@@ -7,11 +7,14 @@ import pandas as pd
 import pytest
 
 from smoothbayes.analyses.artefacts.meanings import MEANINGS
+from smoothbayes.recordings.store import ingest
 from smoothbayes.report.meanings import FLAGS
 from smoothbayes.report.session import write_session_report
+from smoothbayes.simulate import Wiring, spiking_network, write_nwb
 from smoothbayes.stores import open_dataset, write_dataset
 from tests.report.support import (
     column,
+    connectivity_of,
     place_on_screen,
     plotted,
     wait_for_cells,
@@ -50,7 +53,9 @@ def test_a_click_on_the_weakest_edge_shows_its_row_and_curves(page, lagged):
     assert panel.count() == 0
 
 
-def test_a_pair_that_the_page_does_not_hold_gets_its_line_of_python(page, lagged):
+def test_a_pair_that_the_page_does_not_hold_gets_a_line_of_python_that_runs(
+    page, lagged, tmp_path, monkeypatch
+):
     score = open_dataset(lagged / "connectivity.zarr")["score"].values.copy()
     np.fill_diagonal(score, np.inf)
     source, target = np.unravel_index(score.argmin(), score.shape)
@@ -58,7 +63,43 @@ def test_a_pair_that_the_page_does_not_hold_gets_its_line_of_python(page, lagged
     assert "not significant" in panel.inner_text() and "±" not in panel.inner_text()
     assert panel.locator(".missing").is_visible() and panel.locator(".curves").is_hidden()
     line = panel.locator(".python").inner_text()
-    assert line.endswith(f"sb.plot_pair('sessions/spikes/lagged', {source}, {target})")
+    assert (
+        f"sb.plot_pair('sessions/spikes/lagged', {100 + source}, {100 + target}, by='id')" in line
+    )
+    (tmp_path / "sessions").symlink_to(lagged.parents[1])
+    monkeypatch.chdir(tmp_path)
+    exec(line)
+    saved = tmp_path / f"spikes-lagged-{100 + source}-{100 + target}.pdf"
+    assert saved.read_bytes().startswith(b"%PDF")
+
+
+def test_an_open_pair_is_kept_in_the_address_until_it_is_closed(page):
+    title = click_cell(page, 3, 7).locator(".title").inner_text()
+    page.reload()
+    wait_until_drawn(page)
+    assert page.inner_text(".pair[data-floating] .title") == title
+    page.keyboard.press("Escape")
+    assert "pair=" not in page.url
+
+
+def test_an_edge_among_many_neurons_has_a_ring_that_leads_to_it(visit, out, tmp_path):
+    recording = spiking_network(450, 5, wiring=Wiring(density=0), rate=20).recording
+    ingest(write_nwb(recording, tmp_path / "many.nwb"), tmp_path / "recording.zarr")
+    weights = np.zeros((450, 450))
+    weights[100, 300], weights[101, 301] = 1, 5  # one cell holds both, and the weaker is the edge
+    result = connectivity_of(weights, weights == 1)
+    result["artefact"][101, 301] = MEANINGS.index("duplicate")
+    shutil.copytree(out / "sessions/spikes/synaptic", tmp_path / "synaptic")
+    write_dataset(result, tmp_path / "synaptic/connectivity.zarr")
+    write_session_report(tmp_path, [{"analysis": "synaptic", "status": "ok"}])
+    page = visit(tmp_path / "report.html")
+    assert "Rings mark" in page.inner_text(".matrix")
+    panel = click_cell(page, 102, 302)  # beside the cell, and within its ring
+    assert panel.locator(".title").inner_text() == "100 → 300"
+
+    page.keyboard.press("Escape")
+    page.locator("#edges").get_by_role("searchbox").fill("101 -> 301")
+    assert f"no edge (duplicate). {FLAGS['duplicate']}" in page.inner_text(".pair .summary")
 
 
 def test_edges_sort_and_are_found_by_exact_id_pair_and_area(page, lagged):
@@ -116,6 +157,8 @@ def test_every_flag_is_explained_and_repeated_ids_give_way_to_rows(visit, out, t
     section = visit(session / "report.html").locator(".edges")
     assert column(section, "Source row")[0].split()[0] == str(best[0])
     assert column(section, "Flags")[0] == "shadowed, against class"
+    assert section.locator(".scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert f"{best[0]}, {best[1]}, by='row'" in section.locator(".python").inner_text()
     for part in (".pair", ".key"):
         assert FLAGS["shadowed"] in section.locator(part).inner_text()
     assert "unrecorded" in section.locator(".key").inner_text()

@@ -1,5 +1,7 @@
 """The figures from Python, and the numbers behind them."""
 
+import shutil
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -13,9 +15,10 @@ from smoothbayes.report.figures.distance import distance_bands, plot_distance
 from smoothbayes.report.figures.evidence import plot_evidence
 from smoothbayes.report.figures.matrix import plot_matrix
 from smoothbayes.report.figures.model import plot_distributions, plot_error, plot_objective
+from smoothbayes.report.figures.pair import plot_pair
 from smoothbayes.report.figures.synapses import plot_synapses
 from smoothbayes.report.ordering import order_by
-from smoothbayes.stores import open_dataset
+from smoothbayes.stores import open_dataset, write_dataset
 from tests.report.support import connectivity_of
 
 
@@ -53,6 +56,23 @@ def test_the_prior_of_two_neurons_is_in_view(out):
     x, density = axes.lines[0].get_data()
     assert x[0] < 0 < x[-1]
     assert np.mean(density > axes.get_ylim()[0]) > 0.2
+
+
+def test_noise_that_was_assumed_is_not_called_deconvolved(out, tmp_path):
+    folder = shutil.copytree(out / "sessions/two/lagged", tmp_path / "lagged")
+    learned = open_dataset(folder / "distributions.zarr").load()
+    for noise, label in (("gaussian", "assumed Gaussian"), ("learned", "deconvolved")):
+        write_dataset(learned.assign_attrs(noise=noise), folder / "distributions.zarr")
+        assert plot_distributions(folder).axes[0].lines[0].get_label() == label
+
+
+def test_a_pair_is_named_by_its_rows_or_by_its_ids(lagged):
+    figures = plot_pair(lagged, 3, 7), plot_pair(lagged, 103, "107", by="id")
+    assert all(x.axes[0].get_title("left").startswith("103 → 107") for x in figures)
+    with pytest.raises(UserError, match="No neuron has the id 3"):
+        plot_pair(lagged, 3, 7, by="id")
+    with pytest.raises(UserError, match="not 'name'"):
+        plot_pair(lagged, 3, 7, by="name")
 
 
 def test_a_matrix_names_neurons_by_id_or_by_row_where_ids_repeat():

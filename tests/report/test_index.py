@@ -46,6 +46,7 @@ def test_the_index_lists_every_session_and_links_to_its_report(visit, out):
     assert links == {"sessions/spikes/report.html", "sessions/two/report.html"}
     table.get_by_label("Status").select_option("refused")
     assert summary["reason"][0].replace("`", "") in column(table, "Status")[0]
+    assert column(table, "Verdict")[0] == "none: refused"
     assert len(column(table, "Session")) == (summary["status"] == "refused").sum()
 
 

@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+from tests.report.support import overflow
+
 PAGES = ("index.html", "sessions/spikes/report.html")
 PAPER = 703  # pixels between the margins of A4
 
@@ -17,10 +19,6 @@ BAD_TICKS = """[...document.querySelectorAll('.js-plotly-plot')].flatMap(plot =>
     return ticks.filter((tick, n) => (!slanted(tick) && meet(boxes[n], boxes[n + 1]))
       || boxes[n].right > frame.right + 1 || boxes[n].left < frame.left - 1);
   })).map(tick => tick.textContent)"""
-
-
-def overflow(page):
-    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -45,3 +43,18 @@ def test_paper_holds_every_row_and_the_whole_of_every_plot(visit, out, name):
     table = "summary.csv" if name == "index.html" else "sessions/spikes/lagged/edges.csv"
     rows = page.locator("#sessions, .edges").first.locator("tbody tr:visible")
     assert rows.count() == len(pd.read_csv(out / table))
+
+
+def test_printing_leaves_a_pair_s_plots_as_they_are(page):
+    widths = "[...document.querySelectorAll('.pair .js-plotly-plot')].map(x => x.layout.width)"
+    page.evaluate(f"addEventListener('beforeprint', () => window.printed = {widths})")
+    before = page.evaluate(widths)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert before and page.evaluate("printed") == before
+
+
+def test_on_a_phone_a_row_s_evidence_comes_into_view(visit, out):
+    page = visit(out / PAGES[1], width=420)
+    page.locator("tr[data-pair] td").first.click()
+    box = page.locator(".pair[data-floating]").bounding_box()
+    assert box["y"] > 0 and box["y"] + box["height"] < page.viewport_size["height"]

@@ -1,7 +1,9 @@
 """The page says what happened, and nothing else."""
 
+import json
 import shutil
 
+import numpy as np
 import pytest
 
 from smoothbayes.analyses.controls.verdict import judged
@@ -45,10 +47,36 @@ def test_steps_not_taken_go_unclaimed_and_a_failed_control_is_named(visit, sessi
         assert phrase in methods
     assert f"{calls} calls withdrawn" in page.inner_text(".headline")
     assert f"withdrew the {calls} calls" in page.inner_text("#edges")
+    assert "the control for shared drive failed" in page.inner_text(".trust")
+    assert "That puts 100% of the calls false" in page.inner_text("#evidence")
+    source, target = np.argwhere(result["withdrawn"].values)[0]
+    page.goto(f"{page.url}?synaptic.pairs.pair={source}+{target}")
+    assert "no edge (withdrawn)" in page.inner_text(".pair[data-floating] .summary")
     assert "mostly the starting prior" in (session / "figures/synaptic-synapses.svg").read_text()
 
 
+def test_without_controls_none_is_claimed_and_a_borrowed_prior_is_not_built_in(visit, session):
+    folder = session / "synaptic"
+    result, learned = (
+        open_dataset(folder / f"{name}.zarr").load() for name in ("connectivity", "distributions")
+    )
+    settings = json.loads(result.attrs["settings"]) | {"prior": {"from": "pilot"}}
+    result = judged(result, None).assign_attrs(settings=json.dumps(settings))
+    learned["density"][:] = 0.002
+    write_dataset(result, folder / "connectivity.zarr")
+    write_dataset(learned, folder / "distributions.zarr")
+    write_session_report(session, [{"analysis": "synaptic", "status": "ok"}])
+    page = visit(session / "report.html")
+    evidence = page.inner_text("#evidence")
+    assert "No controls were run" in evidence
+    assert "planted" not in evidence and "retest" not in evidence
+    for text in (page.inner_text(".prior"), page.inner_text(".methods")):
+        assert "other recordings (pilot)" in text and "built-in" not in text
+
+
 def test_two_neurons_teach_no_prior_and_no_classes(visit, out):
-    methods = visit(out / "sessions/two/report.html").inner_text(".methods")
+    page = visit(out / "sessions/two/report.html")
+    methods = page.inner_text(".methods")
+    assert "“no edges”" in methods and "no call to retest" in page.inner_text("#evidence")
     assert "fitted to only 2 pairs" in methods
     assert "separate classes" not in methods

@@ -21,7 +21,7 @@ from smoothbayes.report.figures.style import (
 )
 from smoothbayes.report.stored import Source, stored, units_of
 
-_FEWEST_BANDS, _MOST_BANDS = 3, 12
+_FEWEST_BANDS, _MOST_BANDS = 3, 12  # the least that show a bend, and the most that stay apart
 
 
 def plot_distance(result: Source) -> Figure:

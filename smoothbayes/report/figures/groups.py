@@ -20,8 +20,8 @@ from smoothbayes.report.figures.style import (
 )
 from smoothbayes.report.stored import Source, stored, units_of
 
-_MOST_ROWS = 36
-_LONGEST_NAME = 18
+_MOST_ROWS = 36  # six groups with each other, which fill a sheet
+_LONGEST_NAME = 18  # letters: two such names take a third of the figure
 
 
 def plot_groups(result: Source, by: str) -> Figure:
@@ -46,7 +46,7 @@ def draw_groups(table: pd.DataFrame, by: str, pairs: xr.Dataset) -> Figure:
     figure = StyledFigure(figsize=(left + 5.6, height + 1.55))
     wide, high = figure.get_size_inches()
     calls, sizes = (
-        figure.add_axes(((left + 2.8 * n) / wide, 0.9 / high, 2.5 / wide, height / high))
+        figure.add_axes(((left + 2.9 * n) / wide, 0.9 / high, 2.4 / wide, height / high))
         for n in range(2)
     )
     rows = np.arange(len(shown))

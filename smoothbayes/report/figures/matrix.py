@@ -9,9 +9,9 @@ from smoothbayes.report.matrix import Matrix
 from smoothbayes.report.ordering import Order
 from smoothbayes.report.stored import Source, stored
 
-_MOST_CELLS = 1200
+_MOST_CELLS = 1200  # a side: one to a dot at about 300 dpi
 _MOST_TICKS = 15  # more would need smaller type, and each costs time
-_INCHES = 4.2
+_INCHES = 4.2  # with its labels and colour bar, it fits across a sheet
 
 
 def plot_matrix(result: Source, order: str | None = None, called_only: bool = False) -> Figure:

@@ -24,9 +24,10 @@ from smoothbayes.report.figures.style import (
 from smoothbayes.report.stored import Folder, stored
 from smoothbayes.theory import GaussianMixture, map_loss, optimal_loss, optimal_regularizer
 
-_POINTS = 161
+_POINTS = 161  # about one to each point of a panel's width
 _DEPTH = 300  # the least ratio of a curve's peak to the bottom of its axis
 _AXES = {"noise": "Residual (standardised units)", "prior": "Weight (standardised units)"}
+_ASSUMED = {"poisson": "equivalent Gaussian", "gaussian": "assumed Gaussian"}
 
 
 @styled()
@@ -37,8 +38,8 @@ def plot_distributions(folder: Folder) -> Figure:
     for axes, name in zip(row, _AXES, strict=True):
         centres, observed = learned[f"{name}_bin"].values, learned[f"{name}_observed"].values
         axes.set_yscale("log")
-        of_counts = name == "noise" and learned.attrs["noise"] == "poisson"
-        label = "equivalent Gaussian" if of_counts else "deconvolved"
+        assumed = _ASSUMED.get(learned.attrs["noise"]) if name == "noise" else None
+        label = assumed or "deconvolved"
         peak = _draw_mixture(axes, stored_mixture(learned, name), _span(learned, name), label)
         # A handful of pairs makes tall, lone bars, and the curve must not fall below the axis.
         floor = min(observed[observed > 0].min() / 2, peak / _DEPTH or np.inf)

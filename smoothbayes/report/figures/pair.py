@@ -1,11 +1,14 @@
 """One pair's correlogram, with the fitted model over it."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from smoothbayes.analyses.labels import neuron_columns
 from smoothbayes.analyses.notebook import analyse
 from smoothbayes.errors import UserError
 from smoothbayes.recordings.names import listing
@@ -26,13 +29,19 @@ from smoothbayes.report.stored import Folder, Source, stored, units_of
 
 
 def plot_pair(
-    recording: Recording | Folder, source: int, target: int, result: Source | None = None
+    recording: Recording | Folder,
+    source: int | str,
+    target: int | str,
+    result: Source | None = None,
+    *,
+    by: Literal["row", "id"] = "row",
 ) -> Figure:
     """What the target does around the source's activity, and the coupling that was fitted to it.
 
-    `source` and `target` are rows of the file's table, as in edges.csv. `recording` is a
-    Recording, an NWB file, or an analysis's folder, which brings its `result`. Without a result,
-    the two neurons are fitted alone: spikes by `synaptic`, and traces by `lagged`.
+    `source` and `target` are rows of the file's table, as in edges.csv, or with `by="id"` the ids
+    that the pages show. `recording` is a Recording, an NWB file, or an analysis's folder, which
+    brings its `result`. Without a result, the two neurons are fitted alone: spikes by `synaptic`,
+    and traces by `lagged`.
     """
     if not isinstance(recording, Recording):
         path = Path(recording)
@@ -40,11 +49,17 @@ def plot_pair(
             result, path = path if result is None else result, path.absolute().parent
         recording = _read(path)
     fitted = None if result is None else stored(result, "connectivity")
-    rows = recording.neurons.index if fitted is None else fitted.get_index("source")
+    neurons = recording.neurons if fitted is None else neuron_columns(fitted)
+    rows = neurons.index
+    if by == "id":
+        source, target = (_row_of(name, neurons["id"]) for name in (source, target))
+    elif by != "row":
+        raise UserError(f"`by` is 'row' or 'id', not {by!r}.")
     if source == target or source not in rows or target not in rows:
         raise UserError(
             f"Name two different neurons by their rows, as `source` and `target` in edges.csv "
-            f"do, not {source!r} and {target!r}. The rows are: {listing(rows.astype(str))}."
+            f"do, not {source!r} and {target!r}. The rows are: {listing(rows.astype(str))}. "
+            "For ids, add by='id'."
         )
     if fitted is None:
         two = recording.take(rows.isin([source, target]))
@@ -57,6 +72,16 @@ def plot_pair(
     pair = fitted.sel(source=source, target=target)
     title += ": an edge" if pair["significant"] else ": not called"
     return _draw(curves, pair, title + " (these two fitted alone)" * (result is None))
+
+
+def _row_of(name: int | str, ids: pd.Series) -> int:
+    texts = ids.astype(str)
+    found = ids.index[texts == str(name)]
+    if len(found) > 1:
+        raise UserError(f"Several neurons have the id {name}. Name them by their rows.")
+    if not len(found):
+        raise UserError(f"No neuron has the id {name}. The ids are: {listing(texts)}.")
+    return int(found[0])
 
 
 def _read(path: Path) -> Recording:

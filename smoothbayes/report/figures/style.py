@@ -40,7 +40,7 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # so that text can be edited
     "svg.hashsalt": "smoothbayes",
 }
-_LONGEST_NAME = 14
+_LONGEST_NAME = 14  # letters of a tick: more would crowd out the plot
 
 
 def styled() -> Any:

@@ -1,7 +1,7 @@
 // The index's plot of effects between areas. Sessions are averaged within each animal first.
 "use strict";
 
-const MOST_AREA_PAIRS = 24;
+const MOST_AREA_PAIRS = 24; // more leave no room for each one's animals
 const measures = readData(document.querySelector("#effects"), "effects");
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 

@@ -38,14 +38,33 @@ async function drawCurves(plot, curves, pair, file) {
 
 class Evidence {
   constructor(element, pairs) {
-    Object.assign(this, { pairs, panel: element.querySelector(".pair"), ...readData(element, "curves") });
+    Object.assign(this, { element, pairs, panel: element.querySelector(".pair"), ...readData(element, "curves") });
     this.listing = element.querySelector(".listing");
     this.part = (name) => this.panel.querySelector(`.${name}`);
     this.part("close").addEventListener("click", () => this.float(null));
     addEventListener("keydown", ({ key }) => key === "Escape" && this.float(null));
     addEventListener("beforeprint", () => this.float(null), { capture: true });
     this.listing?.addEventListener("focusin", ({ target }) => this.showRow(target.closest("[data-pair]")));
+    this.listing?.addEventListener("click", ({ target }) => this.bringNear(target.closest("[data-pair]")));
     this.listing?.addEventListener("filtered", () => this.showFound());
+  }
+
+  // The address may name a pair by its rows, as the links of a tracked network do.
+  start() {
+    const rows = recalled(this.element, "pair");
+    const pair = rows && this.pairs.pairOfRows(rows);
+    return pair ? this.open(pair, "right") : this.showFound();
+  }
+
+  open(pair, side) {
+    this.float(side);
+    return this.show(pair);
+  }
+
+  // In a narrow window the panel lies below the table, where a click would seem to do nothing.
+  bringNear(row) {
+    const below = this.panel.getBoundingClientRect().top >= this.listing.getBoundingClientRect().bottom;
+    if (row && below) this.float("right");
   }
 
   showRow(row) {
@@ -63,7 +82,10 @@ class Evidence {
   float(side) {
     if (side) for (const other of document.querySelectorAll("[data-floating] .close")) other.click();
     if (side) this.panel.dataset.floating = side;
-    else delete this.panel.dataset.floating;
+    else if (this.panel.dataset.floating) {
+      delete this.panel.dataset.floating;
+      remember(this.element, "pair", null);
+    }
     for (const plot of this.panel.querySelectorAll(".js-plotly-plot")) fit(plot);
   }
 
@@ -78,17 +100,21 @@ class Evidence {
     this.panel.hidden = false;
     this.part("title").textContent = title;
     this.part("summary").textContent = row ? "" : `${summary.join(", and ").replace(/^./, (letter) => letter.toUpperCase())}.`;
+    const reason = this.pairs.reasons.get(pair);
+    if (reason) this.part("summary").append(` ${reason.meaning}`);
+    if (this.panel.dataset.floating) remember(this.element, "pair", rows.join(" "));
     this.part("row").replaceChildren(...(row ? this.facts(row) : []));
     for (const meaning of this.panel.querySelectorAll("[data-meaning]")) {
       meaning.hidden = !row?.querySelector(`[data-flag="${meaning.dataset.meaning}"]`);
     }
-    this.part("rows").textContent = rows.join(", ");
+    const file = fileName(`${this.panel.dataset.file}-${names.join("-")}`);
+    this.part("names").textContent = names.map((name) => (/^(0|[1-9]\d*)$/.test(name) ? name : JSON.stringify(name))).join(", ");
+    this.part("saved").textContent = file;
     const place = this.held.indexOf(rows.join(" "));
     this.part("curves").hidden = place < 0;
     this.part("missing").hidden = place >= 0;
     if (place < 0) return;
     const plots = this.panel.querySelectorAll(".plot");
-    const file = `${this.panel.dataset.file}-${names.join("-")}`;
     await Promise.all(this.kinds.map((curves, n) => drawCurves(plots[n], curves, place, file)));
     this.panel.dataset.drawn = rows.join(" ");
   }

@@ -1,15 +1,22 @@
 // The zoomable matrix. Only the part in view is drawn, in at most MOST_CELLS cells a side.
 "use strict";
 
-const MOST_CELLS = 400;
-const LETTER_PIXELS = 7.5;
-const LONGEST_NAME = 12;
+const MOST_CELLS = 400; // so that each has a pixel, even in a narrow window
+const LETTER_PIXELS = 7.5; // the width of a digit in the ticks' type
+const LONGEST_NAME = 12; // letters of a tick: more would crowd out the matrix
+const RING_PIXELS = 9; // large enough to click
+const LEAST_CELL_PIXELS = 4; // a smaller cell is hard to see or to hit, so an edge gets a ring
+const MOST_RINGS = 300; // more would hide the matrix
 const COLOUR_BAR_PIXELS = 90; // with its ticks and a label of two lines
 
 // The values that report/matrix.py packs: each is a signed step on a logarithmic scale.
 class Pairs {
-  constructor(data, levels, called, exact) {
-    Object.assign(this, data, { levels, called, count: data.names.length });
+  constructor(data, [levels, called, ...gaps], exact) {
+    Object.assign(this, data, { levels, called, count: data.names.length, reasons: new Map() });
+    data.barred.forEach((reason, n) => {
+      let pair = 0;
+      for (const gap of new Uint32Array(gaps[n].buffer)) this.reasons.set((pair += gap), reason);
+    });
     this.exact = new Map(exact.map(([source, target, ...value]) => [`${source} ${target}`, value]));
   }
 
@@ -22,13 +29,14 @@ class Pairs {
     return Math.sign(level) * this.least * this.ratio ** (Math.abs(level) - 1);
   }
 
-  strongest(sources, targets, calledOnly) {
+  // An edge comes before any pair that is none, or a click on its cell would miss it.
+  strongest(sources, targets) {
     let [best, most] = [sources[0] * this.count + targets[0], 0];
     for (const source of sources) {
       for (const target of targets) {
         const pair = source * this.count + target;
-        const size = Math.abs(this.levels[pair]);
-        if (size > most && (!calledOnly || this.isCalled(pair))) [best, most] = [pair, size];
+        const rank = (this.isCalled(pair) << 8) + Math.abs(this.levels[pair]);
+        if (rank > most) [best, most] = [pair, rank];
       }
     }
     return best;
@@ -61,7 +69,8 @@ class Pairs {
     let size = `about ${rounded(this.value(pair), 2)}`;
     if (exact) size = `${rounded(exact[0], 3)} ± ${rounded(exact[1], 2)}`;
     else if (!this.levels[pair]) size = "too faint to draw";
-    const verdict = this.isCalled(pair) ? "significant" : "not significant";
+    const reason = this.reasons.get(pair);
+    const verdict = this.isCalled(pair) ? "significant" : reason ? `no edge (${reason.name})` : "not significant";
     return `${names.join(this.directed ? " → " : " ↔ ")}\n${this.name} ${size}\n${verdict}`;
   }
 }
@@ -77,27 +86,33 @@ class MatrixView {
   async start() {
     await this.zoomOut();
     this.plot.redraw = () => this.draw();
-    this.plot.on("plotly_click", ({ points, event }) => this.open(...points[0].pointIndex, event));
+    this.plot.on("plotly_click", ({ points, event }) => this.open(this.pairAt(points[0]), event));
     this.plot.on("plotly_relayout", (change) => this.follow(change));
     this.plot.on("plotly_doubleclick", () => this.zoomOut());
-    this.plot.on("plotly_hover", ({ points, event }) => this.point(...points[0].pointIndex, event));
+    this.plot.on("plotly_hover", ({ points, event }) => this.point(this.pairAt(points[0]), event));
     this.plot.on("plotly_unhover", () => (this.readout.hidden = true));
     this.controls("order").addEventListener("input", () => this.zoomOut());
     this.controls("reset").addEventListener("click", () => this.zoomOut());
     this.controls("called").addEventListener("input", () => this.draw());
   }
 
-  // On the far side of the window, so that the cell stays in view.
-  open(row, column, { clientX }) {
-    const pair = this.pairs.pairOf(this.pairs.ends(this.cells[row][column]));
-    if (pair === null) return;
-    this.readout.hidden = true;
-    this.evidence.float(clientX > innerWidth / 2 ? "left" : "right");
-    this.evidence.show(pair);
+  // The pair of a ring, or of a cell.
+  pairAt({ customdata, pointIndex }) {
+    return customdata ?? this.cells[pointIndex[0]][pointIndex[1]];
   }
 
-  point(row, column, { clientX, clientY }) {
-    this.readout.textContent = this.pairs.describe(this.cells[row][column]);
+  // Beside the matrix if there is room, and otherwise on the far side from the cell.
+  open(cell, { clientX }) {
+    const pair = this.pairs.pairOf(this.pairs.ends(cell));
+    if (pair === null) return;
+    this.readout.hidden = true;
+    this.evidence.open(pair, "right");
+    const covered = this.evidence.panel.getBoundingClientRect().left < this.plot.getBoundingClientRect().right;
+    if (covered && clientX > innerWidth / 2) this.evidence.open(pair, "left");
+  }
+
+  point(pair, { clientX, clientY }) {
+    this.readout.textContent = this.pairs.describe(pair);
     Object.assign(this.readout.style, { left: `${clientX}px`, top: `${clientY}px` });
     this.readout.hidden = false;
   }
@@ -161,14 +176,9 @@ class MatrixView {
     const calledOnly = this.controls("called").checked;
     const [rows, columns] = [this.blocks("y", order), this.blocks("x", order)];
     const [dy, dx] = [rows[0].length, columns[0].length];
-    this.cells = rows.map((row) => columns.map((column) => pairs.strongest(row, column, calledOnly)));
+    this.cells = rows.map((row) => columns.map((column) => pairs.strongest(row, column)));
     const shown = (pair) => (calledOnly && !pairs.isCalled(pair) ? 0 : pairs.value(pair));
     const z = this.cells.map((row) => row.map(shown));
-    const notes = [
-      dx * dy > 1 && `Each cell shows the strongest of ${dy} × ${dx} pairs; zoom in for all.`,
-      !z.some((row) => row.some(Boolean)) && `This view is blank, as no pair in it is ${calledOnly ? "significant" : "strong enough to draw"}.`,
-    ];
-    this.element.querySelector(".pooling").textContent = notes.filter(Boolean).join(" ");
     return {
       type: "heatmap",
       z,
@@ -184,6 +194,31 @@ class MatrixView {
     };
   }
 
+  rings({ x0, y0, dx, dy }, room) {
+    const rings = { x: [], y: [], customdata: [] };
+    if (Math.min(room.y / this.cells.length, room.x / this.cells[0].length) >= LEAST_CELL_PIXELS) return [];
+    this.cells.forEach((pairs, row) => pairs.forEach((pair, column) => {
+      if (!this.pairs.isCalled(pair)) return;
+      rings.x.push(x0 + column * dx);
+      rings.y.push(y0 + row * dy);
+      rings.customdata.push(pair);
+    }));
+    if (!rings.x.length || rings.x.length > MOST_RINGS) return [];
+    const color = rings.customdata.map((pair) => this.pairs.colours.at(this.pairs.levels[pair] < 0 ? 1 : -2));
+    const marker = { symbol: "circle-open", size: RING_PIXELS, color };
+    return [{ ...rings, marker, mode: "markers", cliponaxis: false, hoverinfo: "none", showlegend: false }];
+  }
+
+  explain({ z, dx, dy }, ringed) {
+    const wanted = this.controls("called").checked ? "significant" : "strong enough to draw";
+    const notes = [
+      dx * dy > 1 && `Each cell shows the strongest of ${dy} × ${dx} pairs, and an edge before any other; zoom in for all.`,
+      ringed && "Rings mark the significant pairs.",
+      !z.some((row) => row.some(Boolean)) && `This view is blank, as no pair in it is ${wanted}.`,
+    ];
+    this.element.querySelector(".pooling").textContent = notes.filter(Boolean).join(" ");
+  }
+
   draw() {
     const order = this.pairs.orders[this.controls("order").value];
     const line = { color: "#66707d", width: 0.6 };
@@ -196,16 +231,19 @@ class MatrixView {
     const room = { x: this.plot.clientWidth - margin.l - margin.r, y: this.plot.clientHeight - margin.t - margin.b };
     const [xaxis, yaxis] = ["x", "y"].map((side) => this.sideAxis(side, order, room[side]));
     const annotations = ["x", "y"].flatMap((side) => this.groupLabels(side, order, room[side]));
-    const layout = { xaxis, yaxis, shapes, annotations, margin: { ...margin, autoexpand: false } };
-    return draw(this.plot, [this.heatmap(order)], layout, { doubleClick: false, file: this.element.dataset.file });
+    const layout = { xaxis, yaxis, shapes, annotations, hoverdistance: RING_PIXELS / 2, margin: { ...margin, autoexpand: false } };
+    const heatmap = this.heatmap(order);
+    const rings = this.rings(heatmap, room);
+    this.explain(heatmap, rings.length > 0);
+    return draw(this.plot, [heatmap, ...rings], layout, { doubleClick: false, file: this.element.dataset.file });
   }
 }
 
 document.querySelectorAll(".matrix").forEach(async (element) => {
   const data = readData(element, "matrix");
-  const arrays = await Promise.all([data.levels, data.called].map(inflate));
-  const pairs = new Pairs(data, ...arrays, readData(element, "exact"));
+  const arrays = await Promise.all([data.levels, data.called, ...data.barred.map(({ gaps }) => gaps)].map(inflate));
+  const pairs = new Pairs(data, arrays, readData(element, "exact"));
   const evidence = new Evidence(document.getElementById(element.dataset.evidence), pairs);
-  await Promise.all([new MatrixView(element, pairs, evidence).start(), evidence.showFound()]);
+  await Promise.all([new MatrixView(element, pairs, evidence).start(), evidence.start()]);
   element.dataset.ready = "";
 });

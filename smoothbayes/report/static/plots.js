@@ -48,7 +48,8 @@ function categoryAxis(title, names) {
   const tickvals = [...names.keys()].filter((place) => place % every === 0);
   const ticktext = tickvals.map((place) => plain(shortened(names[place], 28)));
   const range = [-0.6, names.length - 0.4];
-  return axis(title, { tickvals, ticktext, range, showgrid: false, zeroline: false });
+  const autotickangles = [0, -45, -90]; // a label that slants to the right is dropped at the edge
+  return axis(title, { tickvals, ticktext, range, autotickangles, showgrid: false, zeroline: false });
 }
 
 // An offset within ±width/2 for the nth of `count` points that share a place.
@@ -66,8 +67,12 @@ function groupBy(items, keyOf) {
   return new Map([...groups].sort(([a], [b]) => collator.compare(a, b)));
 }
 
+function fileName(text) {
+  return text.replace(/[^\p{L}\p{N}_-]+/gu, "-");
+}
+
 // `file` names the saved figure, and `empty` says why there may be nothing to draw.
-function draw(plot, traces, layout, { file, empty = "The filters above leave nothing to draw.", ...config } = {}) {
+function draw(plot, traces, layout, { file, empty = "The filters above leave nothing to draw.", ...config }) {
   const { fontFamily: family, color } = getComputedStyle(plot);
   const look = {
     font: { family, color, size: 12 },
@@ -81,13 +86,12 @@ function draw(plot, traces, layout, { file, empty = "The filters above leave not
     const reason = { text: plain(empty), showarrow: false, xref: "paper", yref: "paper", x: 0.5, y: 0.5 };
     layout = { xaxis: { visible: false }, yaxis: { visible: false }, annotations: [reason] };
   }
-  const filename = (file ?? `smoothbayes-${plot.closest("[id]").id}`).replace(/[^\p{L}\p{N}_-]+/gu, "-");
   resizing.observe(plot);
   return Plotly.react(plot, traces, { ...look, ...layout }, {
     displaylogo: false,
     showTips: false,
     modeBarButtons: [["zoom2d", "pan2d", "toImage"]],
-    toImageButtonOptions: { format: "svg", filename },
+    toImageButtonOptions: { format: "svg", filename: fileName(file) },
     ...config,
   });
 }
@@ -103,9 +107,10 @@ function fit(plot) {
 const resizing = new ResizeObserver((changes) => changes.forEach(({ target }) => fit(target)));
 
 // No script runs while the pages are laid out, so the plots take the paper's width beforehand.
+// A pair's plots already fit. Widened, their legends would reflow and land on the curves.
 for (const [event, width] of [["beforeprint", `${PRINTED_WIDTH}px`], ["afterprint", ""]]) {
   addEventListener(event, () => {
-    for (const plot of document.querySelectorAll(".js-plotly-plot")) {
+    for (const plot of document.querySelectorAll(".js-plotly-plot:not(.pair *)")) {
       plot.style.width = width;
       fit(plot);
     }
