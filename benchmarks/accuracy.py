@@ -76,9 +76,5 @@ def counts() -> None:
     )
 
 
-def main() -> None:
-    run_parts(linear, counts)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(linear, counts)

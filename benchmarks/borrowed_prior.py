@@ -82,20 +82,18 @@ def _rows(simulate: Callable[..., Case], analysis: str, **settings: Any) -> Iter
 
 
 def spike_times() -> None:
-    print_table("`lagged` on spike times", _rows(network, "lagged"))
+    print_table("A borrowed prior: `lagged` on spike times", _rows(network, "lagged"))
 
 
 def synaptic() -> None:
-    print_table("`synaptic`", _rows(relays, "synaptic"))
+    print_table("A borrowed prior: `synaptic`", _rows(relays, "synaptic"))
 
 
 def bins() -> None:
-    print_table("`lagged` in bins of 50 ms", _rows(binned, "lagged", bin_width=0.05))
-
-
-def main() -> None:
-    run_parts(spike_times, synaptic, bins)
+    print_table(
+        "A borrowed prior: `lagged` in bins of 50 ms", _rows(binned, "lagged", bin_width=0.05)
+    )
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(spike_times, synaptic, bins)

@@ -79,9 +79,5 @@ def pilots() -> None:
     print_table(title, map(row, lengths))
 
 
-def main() -> None:
-    run_parts(uncertainty, plans, pilots)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(uncertainty, plans, pilots)

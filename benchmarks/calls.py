@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import smoothbayes as sb
-from benchmarks.measure import print_table
+from benchmarks.measure import print_table, run_parts
 from smoothbayes.simulate import Drive, Imaging, Wiring, calcium_network, spiking_network
 
 SEEDS = range(100, 105)
@@ -96,7 +96,7 @@ def rows() -> Iterator[dict[str, object]]:
         }
 
 
-def main() -> None:
+def shares() -> None:
     print_table(
         "False calls",
         rows(),
@@ -106,4 +106,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(shares)

@@ -78,16 +78,14 @@ def _day_rows() -> Iterator[dict]:
 
 
 def epochs() -> None:
-    print_table("Two epochs of 400 s, in three circuits of 24 neurons", _contrast_rows())
+    note = "Two epochs of 400 s, in three circuits of 24 neurons."
+    print_table("Contrasts", _contrast_rows(), note)
 
 
 def days() -> None:
-    print_table("True/false calls from four days of 300 s, each with 20 of 24 cells", _day_rows())
-
-
-def main() -> None:
-    run_parts(epochs, days)
+    note = "True/false calls from four days of 300 s, each with 20 of 24 cells."
+    print_table("Tracked days", _day_rows(), note)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(epochs, days)

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.measure import print_table, process_usage
+from benchmarks.measure import print_table, process_usage, run_parts
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "demo.png"
 
 
-def main() -> None:
+def recovery() -> None:
     with tempfile.TemporaryDirectory() as out:
         usage = process_usage([sys.executable, "-m", "smoothbayes", "demo", "--out", out])
         table = pd.read_csv(Path(out, "recovery.csv")).round(2)
@@ -25,4 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(recovery)

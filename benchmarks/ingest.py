@@ -106,9 +106,5 @@ def traces() -> None:
     print_table("Ingest of traces", _trace_rows(), "Each row is a process, with its imports.")
 
 
-def main() -> None:
-    run_parts(spikes, traces)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(spikes, traces)

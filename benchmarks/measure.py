@@ -1,17 +1,14 @@
 """Timing, tables and the choice of parts, for every benchmark."""
 
 import argparse
+import math
 import os
-import platform
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from smoothbayes.inference.threads import thread_count
 
 
 class Timing(NamedTuple):
@@ -61,7 +58,7 @@ def print_table(title: str, rows: Iterable[Mapping[str, Any]], note: str = "") -
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if value is None:
+    if value is None or math.isnan(value):
         return "–"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
@@ -87,12 +84,3 @@ def real_data(pattern: str) -> list[Path]:
     """Matching files in the folder that SMOOTHBAYES_TEST_DATA names, and none without it."""
     folder = os.environ.get("SMOOTHBAYES_TEST_DATA")
     return sorted(Path(folder).glob(pattern)) if folder else []
-
-
-def describe_machine() -> str:
-    packages = ("smoothbayes", "numpy", "numba", "scikit-learn")
-    return (
-        f"{platform.system()} on {platform.machine()}, {thread_count()} threads, "
-        f"Python {platform.python_version()}, "
-        + ", ".join(f"{package} {version(package)}" for package in packages)
-    )

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import rivals
-from benchmarks.measure import print_table
+from benchmarks.measure import print_table, run_parts
 from smoothbayes.simulate import regression_problem
 from smoothbayes.theory import Laplace, map_error, ml_error, ridge_error, solve_scalars
 
@@ -72,7 +72,7 @@ def draw(errors: dict[str, list[float]]) -> Figure:
     return figure
 
 
-def main() -> None:
+def laplace() -> None:
     errors = {name: [simulated(method, a) for a in ALPHAS] for name, method in METHODS.items()}
 
     def cell(name: str, row: int) -> str | None:
@@ -91,4 +91,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(laplace)

@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import rivals
-from benchmarks.measure import print_table, real_data
+from benchmarks.measure import print_table, real_data, run_parts
 from smoothbayes import read_nwb
 from smoothbayes.analyses.samples import take_samples
 from smoothbayes.settings import analysis_settings
@@ -49,15 +49,14 @@ def row(name: str, activity: np.ndarray) -> dict:
     return {"recording": name, "neurons": values.shape[1], "samples": len(values)} | dict(scores)
 
 
-def main() -> None:
+def held_out() -> None:
     print_table(
         "Held-out R² on real recordings",
         (row(*case) for case in activities()),
         f"Half of the neurons from the other half, in the same trial or frame, scored on "
-        f"{SCORED} of them. Each of {FOLDS} contiguous folds is held out in turn. "
-        "The table is empty unless SMOOTHBAYES_TEST_DATA names the recordings' folder.",
+        f"{SCORED} of them. Each of {FOLDS} contiguous folds is held out in turn.",
     )
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(held_out)

@@ -1,12 +1,9 @@
-"""Real recordings with default settings: the calls, their evidence and its cost."""
+"""Real recordings with default settings: the calls and their evidence."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import smoothbayes as sb
-from benchmarks.measure import print_table, real_data, timed
-from smoothbayes.analyses.kinds import KINDS
-from smoothbayes.settings import analysis_settings
+from benchmarks.measure import print_table, real_data, run_parts
 
 ANALYSES = {
     "macaque-maze": ("lagged", "trials", "synaptic"),
@@ -17,23 +14,18 @@ ANALYSES = {
 
 
 def row(name: str, recording: sb.Recording, kind: str) -> dict:
-    settings = analysis_settings(kind)
-    fit = timed(partial(sb.analyse, recording, kind), repeats=2)
-    seconds, evidence = timed(
-        partial(KINDS[kind].steps.evidence, recording, settings, fit.result), 2
-    )
+    found = sb.evaluate(recording, kind)
     return {
         "recording": name,
         "analysis": kind,
-        "neurons": fit.result.sizes["source"],
-        "held-out gain": float(evidence["gain"].mean()),
-        "ridge": float(evidence["gain_ridge"].mean()) if "gain_ridge" in evidence else None,
-        "in": evidence.attrs["gain_units"],
-        "split-half r": evidence.attrs["split_half"],
-        "calls": evidence.attrs["calls"],
-        "surrogate calls": evidence.attrs["surrogate_calls"],
-        "fit, s": fit.seconds,
-        "evidence / fit": seconds / fit.seconds,
+        "neurons": found.sizes["target"],
+        "held-out gain": float(found["gain"].mean()),
+        "ridge": float(found["gain_ridge"].mean()) if "gain_ridge" in found else None,
+        "in": found.attrs["gain_units"],
+        "split-half r": found.attrs["split_half"],
+        "calls": found.attrs["calls"],
+        "surrogate calls": found.attrs["surrogate_calls"],
+        "verdict": found.attrs["verdict"],
     }
 
 
@@ -43,14 +35,13 @@ def rows() -> Iterator[dict]:
             yield from (row(name, recording, kind) for kind in kinds)
 
 
-def main() -> None:
+def evidence() -> None:
     print_table(
         "Evidence on real recordings",
         rows(),
-        "The gain is the mean over neurons, beyond the uncoupled model, of fits to half the data. "
-        "The table is empty unless SMOOTHBAYES_TEST_DATA names the recordings' folder.",
+        "The gain is the mean over neurons, beyond the uncoupled model, of fits to half the data.",
     )
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(evidence)

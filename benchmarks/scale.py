@@ -1,15 +1,21 @@
-"""The workflow at scale: many tiny sessions, a large finished folder, and two large sessions."""
+"""The workflow at scale: beside release 0.1.0, in a large folder, and on large sessions."""
 
+import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.measure import print_table, run_parts, timed
+import numpy as np
+
+from benchmarks.measure import print_table, process_usage, real_data, run_parts
+from smoothbayes import Recording, read_nwb
 from smoothbayes.results import plan
 from smoothbayes.results.layout import Layout
 from smoothbayes.results.receipts import Receipt, last_receipt
@@ -18,6 +24,7 @@ from smoothbayes.settings import load_settings
 from smoothbayes.simulate import Drive, Imaging, Wiring, calcium_network, spiking_network, write_nwb
 from smoothbayes.stages.resources import request
 
+RELEASE = "2fc5990"  # 0.1.0
 _DRIVE = Drive(shared=0.1, drift=0.2)
 
 
@@ -36,19 +43,42 @@ def _write_tiny(path: Path, seed: int) -> None:
     write_nwb(spiking_network(20, 120, seed).recording, path)
 
 
-def _run(inbox: Path, layout: Layout) -> float:
+def _run(inbox: Path, layout: Layout, **options: Any) -> float:
     command = [sys.executable, "-m", "smoothbayes", "run", str(inbox), "--out", str(layout.out)]
-    return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)).seconds
+    return process_usage(command, **options).seconds
 
 
-def tiny(sessions: int = 100) -> None:
+def beside_release() -> None:
     with _project() as (inbox, layout):
-        for seed in range(sessions):
-            _write_tiny(inbox / f"{seed}.nwb", seed)
-        seconds = _run(inbox, layout)
-    row = {"sessions": sessions, "seconds": seconds, "seconds a session": seconds / sessions}
-    note = "Each has 20 units for 2 minutes, and gets the default analyses, evidence and a report."
-    print_table("Many tiny sessions", [row], note)
+        release = inbox.with_name("release")
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
+        )
+        with tarfile.open(fileobj=BytesIO(archive)) as files:
+            files.extractall(release, filter="data")
+        old = {"cwd": release, "env": os.environ | {"PYTHONPATH": str(release)}}
+        _run(inbox.with_name("warm"), Layout(layout.out / "warm"), **old)
+
+        def row(name: str, recordings: list[Recording]) -> dict[str, Any]:
+            for number, recording in enumerate(recordings):
+                write_nwb(recording, inbox / name / f"{number}.nwb")
+            before = _run(inbox / name, Layout(layout.out / name / "old"), **old)
+            now = _run(inbox / name, Layout(layout.out / name / "new"))
+            return {"Input": name, "Seconds": now, "0.1.0": before, "Share": now / before}
+
+        note = "Whole default runs. Today's also include the controls that 0.1.0 lacked."
+        print_table("Beside release 0.1.0", (row(*case) for case in _inputs()), note)
+
+
+def _inputs() -> Iterator[tuple[str, list[Recording]]]:
+    for file in real_data("recordings/mouse-retina.nwb"):
+        retina = read_nwb(file)
+        half = retina.take(np.arange(len(retina.neurons)) % 2 == 0)
+        yield "576 retinal channels for 30 minutes (Maccione et al. 2014)", [half]
+    network = spiking_network(200, 1800, wiring=Wiring(density=0.05), drive=_DRIVE, rate=5)
+    yield "200 units at 5 Hz for 30 minutes", [network.recording]
+    tiny = [spiking_network(20, 120, seed).recording for seed in range(12)]
+    yield "12 sessions of 20 units for 2 minutes", tiny
 
 
 def finished(counts: tuple[int, ...] = (10, 1000)) -> None:
@@ -103,7 +133,7 @@ def imaging(rois: int = 5000, frames: int = 20_000) -> None:
     _one_session(f"{rois:,} ROIs × {frames:,} frames", simulation.recording)
 
 
-def _one_session(title: str, recording: Any) -> None:
+def _one_session(title: str, recording: Recording) -> None:
     with _project() as (inbox, layout):
         write_nwb(recording, inbox / "large.nwb")
         seconds = _run(inbox, layout)
@@ -127,9 +157,5 @@ def _job_rows(inbox: Path, layout: Layout) -> Iterator[dict[str, Any]]:
             }
 
 
-def main() -> None:
-    run_parts(tiny, finished, neuropixels, imaging)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(beside_release, finished, neuropixels, imaging)

@@ -115,9 +115,5 @@ def start() -> None:
     print_table("A new process that fits 50 neurons × 500 samples, imports included", rows)
 
 
-def main() -> None:
-    run_parts(linear, counts, growth, start)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(linear, counts, growth, start)

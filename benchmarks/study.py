@@ -13,7 +13,7 @@ from benchmarks.measure import print_table, run_parts
 from smoothbayes.simulate import Drive, Wiring, spiking_network
 from smoothbayes.simulate.synaptic import Circuit, simulate_circuit
 
-POOL, ANIMALS, STUDIES = 24, 6, 100
+POOL, ANIMALS, STUDIES, FIRST_SEED = 24, 6, 100, 1000
 USUAL = Circuit(neurons=24, seconds=600, rate=5, density=0.1, strength=1.2)
 GROUPS = {
     "nothing": USUAL,
@@ -25,7 +25,7 @@ GROUPS = {
 
 
 def session(circuit: Circuit, seed: int, analysis: str) -> xr.Dataset:
-    trains = simulate_circuit(circuit, seed).trains
+    trains = simulate_circuit(circuit, FIRST_SEED + seed).trains
     return sb.analyse(sb.Recording.from_spikes(trains, [(0, circuit.seconds)]), analysis)
 
 
@@ -62,7 +62,15 @@ def animals() -> None:
         for number, (name, circuit) in enumerate(GROUPS.items(), 1):
             other = [session(circuit, number * POOL + seed, analysis) for seed in range(POOL)]
             rows.append({"analysis": analysis, "differs in": name, **compared(usual, other)})
-    print_table(f"Share of studies of {ANIMALS} against {ANIMALS} animals with p ≤ 0.05", rows)
+    print_table(
+        "Tests over animals",
+        rows,
+        f"Each cell is the share of {STUDIES} studies of {ANIMALS} against {ANIMALS} animals with "
+        f"p ≤ 0.05. Only the last row of each analysis has a real difference. Each group's animals "
+        f"are drawn from one pool of {POOL} simulated sessions, so the studies overlap, and a cell "
+        "is less precise than their number suggests. The last two columns are t-tests of the "
+        "simplest rivals.",
+    )
 
 
 def projected(seed: int, size: float, drive: float) -> sb.Recording:
@@ -98,12 +106,8 @@ def areas(seeds: range = range(6)) -> None:
                 "projection found": table["significant"][real].mean(),
             }
         )
-    print_table("Share of the pairs of areas", rows)
-
-
-def main() -> None:
-    run_parts(animals, areas)
+    print_table("Areas", rows, "Each cell is a share of the pairs of areas.")
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(animals, areas)

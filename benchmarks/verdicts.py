@@ -12,6 +12,7 @@ import pandas as pd
 
 import smoothbayes as sb
 from benchmarks.measure import print_table, real_data, run_parts
+from benchmarks.outside import spike_networks
 from smoothbayes.analyses.controls.verdict import typical_detectable
 from smoothbayes.analyses.labels import tested_pairs
 from smoothbayes.recordings.recording import Recording
@@ -20,11 +21,12 @@ from smoothbayes.simulate.artefacts import common_source, double_count
 from smoothbayes.simulate.synaptic import Circuit, simulate_circuit
 
 Cases = Iterator[tuple[str, str, Recording, np.ndarray]]
+FIRST_SEED = 300
 SIZES = (2, 5, 12, 20, 20, 30, 30, 30, 45, 45, 60, 60)
 
 
 def _circuits() -> Cases:
-    for seed, neurons in enumerate(2 * SIZES + (300,)):
+    for seed, neurons in enumerate(2 * SIZES + (300,), FIRST_SEED):
         rng = np.random.default_rng(seed)
         often = rng.random(8) < 0.3
         circuit = Circuit(
@@ -55,7 +57,7 @@ def _circuits() -> Cases:
 
 
 def _driven() -> Cases:
-    for seed, neurons in enumerate(SIZES):
+    for seed, neurons in enumerate(SIZES, FIRST_SEED):
         rng = np.random.default_rng(seed)
         drive = Drive(*rng.uniform(0, 0.5, 3))
         wiring = Wiring(strength=rng.uniform(0.7, 1.2))
@@ -74,8 +76,9 @@ def _driven() -> Cases:
 
 
 def _public() -> Cases:
-    for file in real_data("truth/*.nwb"):
-        yield "synaptic", "public", sb.read_nwb(file), np.load(file.with_suffix(".npy"))
+    for _, recording, truth in spike_networks():
+        yield "synaptic", "outside", recording, truth
+        yield "lagged", "outside", recording, truth
 
 
 def _judge(analysis: str, data: str, recording: Recording, truth: np.ndarray) -> dict:
@@ -127,13 +130,9 @@ def lengths() -> None:
         minutes = {"Planned, minutes": planned, "Recorded": recording.observed_seconds / 60}
         return {"Recording": name, "Analysis": analysis} | minutes
 
-    title = "The length that a quarter of a recording plans, for the size that the whole finds"
-    print_table(title, (row(*case) for case in recordings()))
-
-
-def main() -> None:
-    run_parts(verdicts, lengths)
+    note = "The first quarter plans the length for the size of edge that the whole recording finds."
+    print_table("Lengths", (row(*case) for case in recordings()), note)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(verdicts, lengths)

@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from benchmarks.__main__ import topics
 from benchmarks.measure import print_table, process_usage, run_parts
 
 
@@ -28,8 +27,3 @@ def test_parts_are_chosen_by_name(monkeypatch, capsys):
 def test_a_failed_process_is_no_measurement():
     with pytest.raises(subprocess.CalledProcessError):
         process_usage([sys.executable, "-c", "raise SystemExit(3)"])
-
-
-def test_topics_are_the_modules_that_run():
-    assert {"accuracy", "paper", "speed"} <= set(topics())
-    assert not {"measure", "rivals", "__main__"} & set(topics())
