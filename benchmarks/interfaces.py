@@ -25,7 +25,7 @@ class Size(NamedTuple):
 
 
 SIZES = {"Small": Size(14, 25, 240), "Large": Size(160, 600, 1200)}
-SEED, RATE, FRAME_RATE = 400, 5, 15
+SEED, RATE, FRAME_RATE = 400, 3, 15
 DRIVE = Drive(stimulus=0.2, shared=0.15, drift=0.2, running=0.2)
 EPOCHS = [{"table": "trials", "where": {"condition": n}} for n in range(2)]
 SPIKES, CALCIUM = "inbox/spikes.nwb", "inbox/calcium.nwb"
@@ -36,7 +36,7 @@ _NOTE = (
         f"{name} is {size.units} units and {size.rois} ROIs for {size.seconds / 60:g} minutes."
         for name, size in SIZES.items()
     )
-    + f" Units fire at about {RATE} Hz, and frames come at {FRAME_RATE} Hz."
+    + f" Units rest at about {RATE} Hz under a shared drive, and frames come at {FRAME_RATE} Hz."
 )
 
 
@@ -102,7 +102,7 @@ def _result_calls(result: Any) -> Steps:
         yield f"{plot.__name__}(result)", _drawn(plot, result)
     yield "plot_groups(result, 'distance')", _drawn(sb.plot_groups, result, "distance")
     yield "plot_pair(file, 0, 1, result)", _drawn(sb.plot_pair, SPIKES, 0, 1, result)
-    days = [result] * 4
+    days = [result.assign(raw=result["raw"] + n / 100) for n in range(4)]  # copies are refused
     yield "analyse(4 results, match='id')", partial(sb.analyse, days, match="id")
     pooled = sb.analyse(days, match="id")
     yield "day_table(pooled)", partial(sb.day_table, pooled)

@@ -109,7 +109,7 @@ KINDS = {
         _REGRESSION,
         module="smoothbayes.analyses.lagged",
         versions={
-            "deconvolve": 4,
+            "deconvolve": 5,
             "scalars": 2,
             "fit": 4,
             "gather": 5,

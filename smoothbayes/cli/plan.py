@@ -86,8 +86,6 @@ def plan(
         chosen = replace(chosen, sample_seconds=sample_seconds)
     table = chosen.table(error or ERRORS)
     _show(chosen, table)
-    if run:
-        _warn_of_spike_times(run)
     with publishing(plot) as draft:
         chosen.draw(table).savefig(draft)
     typer.echo(f"Plot: {plot}")
@@ -136,14 +134,6 @@ def _show(chosen: "Plan", table: "pd.DataFrame") -> None:
         text["seconds"] = table["seconds"].map(_duration)
     typer.echo(f"\n{text.rename(columns=_HEADINGS).to_string(index=False, col_space=12)}\n")
     typer.echo("The error is the weights' squared error, as a share of their variance.")
-
-
-def _warn_of_spike_times(analysis: Path) -> None:
-    from smoothbayes.analyses.pointprocess.distributions import DESIGN
-    from smoothbayes.stores import open_dataset
-
-    if open_dataset(analysis / "distributions.zarr").attrs.get("design") == DESIGN:
-        typer.echo("On spike times the true error is far larger. Plan by an edge's size instead.")
 
 
 def _number(value: float) -> str:

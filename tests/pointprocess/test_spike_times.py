@@ -184,6 +184,16 @@ def test_set_bins_or_lags_keep_their_meaning(options):
     assert result.bin_width == 0.05 and "filter" not in result
 
 
+@pytest.mark.parametrize("seconds", [40, 400])
+def test_the_predicted_error_is_that_of_the_error_bars(seconds):
+    recording, settings = spiking_network(20, seconds, 2).recording, analysis_settings("lagged")
+    scalars = lagged.scalars(lagged.deconvolve(recording, settings), settings)
+    result = sb.analyse(recording)
+    doubt = (result["weight_sd"] ** 2).sum()
+    share = doubt / (doubt + (result["weight"] ** 2).sum())
+    assert 1 / 3 < scalars["design_error"] / scalars["prior_variance"] / share < 3
+
+
 def test_evidence_supports_real_edges():
     found = sb.evaluate(spiking_network(20, 400).recording)
     assert found.gain.mean() > 0 and found.split_half > 0.6

@@ -9,14 +9,16 @@ import xarray as xr
 
 from smoothbayes.analyses.pointprocess.setup import SpikeRegression
 from smoothbayes.analyses.regression.distributions import histogram_variables, mixture_variables
-from smoothbayes.inference.deconvolution import Classes
+from smoothbayes.inference.deconvolution import Classes, fit_weights
+from smoothbayes.inference.kernels import component_likelihoods
 from smoothbayes.inference.pointprocess.cavities import FilterCavities
 from smoothbayes.inference.pointprocess.fitting import FilterFit
-from smoothbayes.inference.pointprocess.prior import EdgePrior, FilterModel, visible_edges
-from smoothbayes.inference.pointprocess.shapes import SIZE_WIDTH
+from smoothbayes.inference.pointprocess.prior import EdgePrior, FilterModel
+from smoothbayes.inference.prior_learning import RATIO, WIDTH, dictionary
 from smoothbayes.theory import GaussianMixture
 
 DESIGN = "spike times"  # the attribute `design` of every store that this path writes
+_LEAST_Z = 1.0  # a smaller weight cannot be told from none
 _PAIR = ("neuron", "window", "target")
 _FIT_DIMENSIONS = {
     "filters": _PAIR,
@@ -56,19 +58,12 @@ def to_dataset(regression: SpikeRegression, model: FilterModel, pilot: FilterFit
     others = np.arange(problem.events.neurons)[:, None] != pilot.targets
     cavities = FilterCavities.of(pilot.r, pilot.sd, curvature.bursts).take(others.ravel())
     errors = ((pilot.r - np.expm1(pilot.filters)) / pilot.sd).transpose(0, 2, 1)[others]
-    weights = edges.weights(visible_edges(shapes, model.information)) * edges.chances()[1:, None]
-    z = shapes.amplitudes * np.sqrt(model.information)[:, None]
-    means = (weights * z).sum(1) / (weights.sum(1) + 1e-300) / np.sqrt(alpha)
-    prior = GaussianMixture(
-        np.append(edges.chances()[0], weights.sum(1)[means != 0]),
-        np.append(0, means[means != 0]),
-        np.append(0, SIZE_WIDTH * means[means != 0]) ** 2,
-    )
+    z = model.typical_z(shapes, cavities)
     variables = {
         **mixture_variables("noise", GaussianMixture(np.ones(1), np.zeros(1), np.ones(1))),
-        **mixture_variables("prior", prior),
+        **mixture_variables("prior", _prior_behind(z, alpha)),
         **histogram_variables("noise", errors),
-        **histogram_variables("prior", model.typical_z(shapes, cavities) / np.sqrt(alpha)),
+        **histogram_variables("prior", z / np.sqrt(alpha)),
         "eigenvalue": ("mode", alpha * curvature.eigenvalues[: regression.samples]),
         "shape": (("edge_shape", "window"), shapes.curves),
         "model_shape": (("sign", "edge_shape"), edges.shapes),
@@ -84,6 +79,16 @@ def to_dataset(regression: SpikeRegression, model: FilterModel, pilot: FilterFit
     return xr.Dataset(variables, attrs=attrs).merge(
         stored.rename({n: f"pilot_{n}" for n in stored})
     )
+
+
+def _prior_behind(z: np.ndarray, alpha: float) -> GaussianMixture:
+    """Deconvolved afresh. The fit's own prior allows for huge edges that no pair shows, and they
+    would hold most of the variance that a predicted error is a share of."""
+    z = z.astype(np.float32)
+    means = dictionary(_LEAST_Z, max(float(np.abs(z).max()) / RATIO, _LEAST_Z))
+    variances = (WIDTH * means) ** 2
+    weights = fit_weights(component_likelihoods(z, np.ones_like(z), means, variances))
+    return GaussianMixture(weights, means / np.sqrt(alpha), variances / alpha)
 
 
 def stored_model(distributions: xr.Dataset) -> FilterModel:
