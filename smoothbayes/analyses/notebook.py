@@ -11,6 +11,7 @@ from smoothbayes.analyses.controls.verdict import VERDICT_ATTRS, judged
 from smoothbayes.analyses.kinds import KINDS
 from smoothbayes.analyses.model import NetworkModel, Source, read_for, require_model
 from smoothbayes.analyses.neurons import with_rates
+from smoothbayes.analyses.samples import sampled_once
 from smoothbayes.errors import SettingsError
 from smoothbayes.recordings.recording import Recording
 from smoothbayes.settings import AnalysisSettings, analysis_settings
@@ -120,6 +121,7 @@ def _settings(analysis: str, values: dict[str, Any]) -> AnalysisSettings:
     return settings.model_copy(update={"prior": prior})
 
 
+@sampled_once()
 def _judged(
     recording: Recording, settings: AnalysisSettings, controlled: bool
 ) -> tuple[xr.Dataset, xr.Dataset | None]:

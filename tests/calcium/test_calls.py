@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -6,7 +7,10 @@ from scipy.signal import lfilter
 from sklearn.metrics import average_precision_score
 
 import smoothbayes as sb
+from smoothbayes.analyses import regression
 from smoothbayes.analyses.artefacts import MEANINGS
+from smoothbayes.analyses.samples import bins
+from smoothbayes.settings import analysis_settings
 from smoothbayes.simulate import Imaging, Wiring, calcium_cascades
 
 UNCONNECTED = Wiring(density=0)
@@ -189,3 +193,15 @@ def test_runs_of_unequal_noise_and_lone_large_events_make_no_arrows():
 def test_bursts_of_few_cells_and_faint_scattered_light_make_no_links(cells, imaging, options):
     recording, _ = calcium_cascades(cells, 800, 8, wiring=UNCONNECTED, imaging=imaging, **options)
     assert sb.analyse(recording, "simultaneous").significant.sum() <= 2
+
+
+def test_one_call_infers_the_events_once_and_gives_what_separate_steps_do(monkeypatch):
+    recording, settings = calcium_cascades(12, 120).recording, analysis_settings("simultaneous")
+    learned = regression.deconvolve(recording, settings)
+    fits = [regression.fit(recording, settings, learned)]
+    apart = regression.gather(recording, settings, learned, fits)
+    reveal = Mock(wraps=bins.reveal_events)
+    monkeypatch.setattr(bins, "reveal_events", reveal)
+    for calls in (1, 2):
+        result = sb.analyse(recording, "simultaneous", evidence=True)
+        assert reveal.call_count == calls and result["raw"].equals(apart["raw"])
