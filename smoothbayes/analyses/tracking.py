@@ -173,8 +173,7 @@ def _pooled(
 ) -> tuple[dict[str, np.ndarray], float]:
     seen = error > 0
     tested, precision = seen.any(0), np.divide(1, error**2, out=np.zeros_like(error), where=seen)
-    variance = np.divide(1, precision.sum(0), out=np.zeros_like(error[0]), where=tested)
-    raw, z = (precision * size).sum(0) * variance, size * np.sqrt(precision)
+    (raw, variance), z = _mean_over_days(size, precision), size * np.sqrt(precision)
     # A day's mean probability is the prior that it learned, and the rest of a score is evidence.
     usual = [logit(x["probability"].values[x["raw_sd"].values > 0].mean()) for x in days.results]
     evidence = days.spread("score") - np.clip(usual, -12, 12).astype(f32)[:, None, None]
@@ -205,6 +204,21 @@ def _pooled(
         "score": score,
         "significant": significant & (doubt <= _MOST_DOUBT * settings.false_calls),
     }, persistence
+
+
+def _mean_over_days(size: np.ndarray, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With its variance. Days count more alike the more they differ (DerSimonian and Laird 1986).
+
+    An edge widens its own error bar, so by precision alone a day without it outweighs the rest.
+    """
+    total = precision.sum(0) + f32(1e-30)
+    shares = precision / total
+    misfit = (precision * (size - (shares * size).sum(0)) ** 2).sum(0)
+    excess = (misfit - (precision > 0).sum(0, dtype=f32) + 1).clip(0)
+    between = excess / (total * (1 - (shares**2).sum(0)).clip(1e-6))
+    shares /= 1 + precision * between
+    shares /= shares.sum(0) + f32(1e-30)
+    return (shares * size).sum(0), (shares**2 / (precision + f32(1e-30))).sum(0)
 
 
 def _stability(size: np.ndarray, precision: np.ndarray, usual: np.ndarray) -> np.ndarray:

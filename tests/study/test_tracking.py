@@ -48,6 +48,7 @@ def test_a_lost_synapse_is_unstable_and_changes_on_its_day(analysis):
     assert edges["days"].tolist() == [3, 3, 3, 3, 3, 2]
     assert edges["changed"].tolist() == [True] + [False] * 5
     assert edges["stability"].to_numpy() == pytest.approx([2 / 3] + [1] * 5, abs=0.05)
+    assert edges["weight"][0] == pytest.approx(2 / 3 * edges["weight"][1:].median(), rel=0.3)
     table = sb.day_table(pooled)
     assert len(table) == 17 and table.query("change_significant")["day"].tolist() == ["wed"]
     assert pooled["row"].sel(day="tue").values.tolist() == [*range(9, -1, -1), -1, -1]
