@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 Figures = Mapping[str, Any]
 
 _TYPICAL_BIN_S, _TYPICAL_TRIAL_S = 0.05, 1.0  # where only the samples themselves could tell
+CORROBORATED_NEURONS = 1000  # in one look at the correlograms, which then takes about 2 GB
 _BYTES_A_BLOCK_VALUE = 60  # each thread holds a block of targets in about fifteen arrays
 
 
@@ -40,6 +41,7 @@ class Kind:
     meaning: str  # what an edge says, for the report's heading
     methods: str  # the report's template for the methods paragraph
     figures: tuple[str, ...]  # the report's figures of what was learned
+    gather_cost: Callable[[Figures, Figures], Cost] = lambda *_: Cost()  # beyond the calls'
     has_model: bool = True  # whether `sb.fit` gives one
     in_parts: bool = True  # whether several jobs can share the fit
     modalities: tuple[str, ...] = ("spikes", "traces")
@@ -74,10 +76,14 @@ def _binned_cost(recording: Figures, settings: Figures) -> Cost:
     return cost._replace(megabytes=cost.megabytes + 28 * values, seconds=cost.seconds + values)
 
 
+def _on_spike_times(recording: Figures, settings: Figures) -> bool:
+    binned = any(settings.get(name) for name in ("bin_width", "lags", "basis"))
+    return not ("frames" in recording or binned or settings.get("smoothing") == "theory")
+
+
 def _lagged_cost(recording: Figures, settings: Figures) -> Cost:
     """On spike times, a block sweeps every spike, and holds its rates in every cell of time."""
-    binned = any(settings.get(name) for name in ("bin_width", "lags", "basis"))
-    if "frames" in recording or binned or settings.get("smoothing") == "theory":
+    if not _on_spike_times(recording, settings):
         return _binned_cost(recording, settings)
     neurons, seconds, activity = (recording[n] for n in ("neurons", "observed_s", "activity_mb"))
     sweeps = (1 + neurons / 64) * (activity / 2 + seconds / 500)
@@ -93,6 +99,16 @@ def _trials_cost(recording: Figures, settings: Figures) -> Cost:
 def _synaptic_cost(recording: Figures, settings: Figures) -> Cost:
     pairs, activity = recording["neurons"] ** 2 / 1e6, recording["activity_mb"]
     return Cost(4 * activity + 2000 * pairs, 120 * pairs + activity / 4)
+
+
+def _lagged_gather_cost(recording: Figures, settings: Figures) -> Cost:
+    """On spike times it holds every filter, and looks at the correlograms of groups of neurons."""
+    if not _on_spike_times(recording, settings):
+        return Cost()
+    neurons = recording["neurons"]
+    group = _synaptic_cost({**recording, "neurons": min(neurons, CORROBORATED_NEURONS)}, settings)
+    groups = max(neurons / CORROBORATED_NEURONS, 1) ** 3
+    return Cost(group.megabytes + neurons**2 / 1000, group.seconds * groups)
 
 
 _REGRESSION = Kind(
@@ -117,11 +133,12 @@ KINDS = {
             "compare": 5,
         },
         cost=_lagged_cost,
+        gather_cost=_lagged_gather_cost,
         rate_power=-1,
     ),
     "synaptic": Kind(
         module="smoothbayes.analyses.synaptic",
-        versions={"deconvolve": 2, "fit": 2, "gather": 2, "evidence": 3, "compare": 1},
+        versions={"deconvolve": 2, "fit": 2, "gather": 2, "evidence": 4, "compare": 1},
         cost=_synaptic_cost,
         rate_power=1,
         directed=True,

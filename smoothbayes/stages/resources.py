@@ -61,10 +61,13 @@ def _cost(session: Session, job: Job, ingest: Outcome | None) -> Cost:
     if job.stage == "report":
         return Cost(2 * activity_mb + 150 * pairs, 60 + 10 * pairs)
     settings = session.analyses[job.analysis]
+    kind = session.kind(job.analysis)
     if job.stage in ("gather", "judge"):
         weights = pairs * (settings.get("lags") or 1)
-        return Cost(2 * activity_mb + 150 * pairs + 100 * weights, 15 * weights)
-    whole = session.kind(job.analysis).cost(recording, settings)
+        more = kind.gather_cost(recording, settings) if job.stage == "gather" else Cost()
+        megabytes = 2 * activity_mb + 150 * pairs + 100 * weights
+        return Cost(megabytes + more.megabytes, 15 * weights + more.seconds)
+    whole = kind.cost(recording, settings)
     parts = session.parts(job.analysis) if job.stage == "fit" else 1
     seconds = _FITS[job.stage] * whole.seconds / parts
     return Cost(2 * activity_mb + whole.megabytes, seconds, whole.megabytes_a_thread)

@@ -104,7 +104,7 @@ def test_a_hub_or_a_precise_stimulus_makes_no_arrow_and_hides_none(source):
 
 
 def test_many_neurons_are_checked_in_groups_that_leave_no_edge_out(monkeypatch):
-    monkeypatch.setattr(corroboration, "_MOST_NEURONS", 4)
+    monkeypatch.setattr(corroboration, "CORROBORATED_NEURONS", 4)
     monkeypatch.setattr(corroboration, "PILOT_NEURONS", 4)
     wanted = np.eye(8, k=1, dtype=bool)
     factors = corroboration._log_factors(wrap(two_time_scales(), 600), wanted)

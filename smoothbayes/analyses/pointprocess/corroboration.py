@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import expit, log_expit, logit
 
 from smoothbayes.analyses.artefacts import flag_artefacts
+from smoothbayes.analyses.kinds import CORROBORATED_NEURONS
 from smoothbayes.analyses.synaptic.session import PILOT_NEURONS, SynapticProblem
 from smoothbayes.inference.pointprocess.calls import EdgePosterior
 from smoothbayes.inference.synapses.indirect import discount_indirect
@@ -22,7 +23,6 @@ _LEAST_CHANCE = 0.3  # of a brief edge: a less likely one is not called in any c
 _ROUNDS = 2  # by which bumps and peaks have been told apart
 # In log odds. The two models read the same spikes, and by their shapes alone differ by less.
 _ALLOWANCE = 3.0
-_MOST_NEURONS = 1000  # in one look at the correlograms, which then takes about 2 GB
 
 
 def corroborated(edges: EdgePosterior, recording: Recording) -> EdgePosterior:
@@ -52,7 +52,7 @@ def _log_factors(recording: Recording, wanted: np.ndarray) -> np.ndarray:
     """(source, target): the evidence for a synapse. It is infinite where none was `wanted`."""
     factors, left, everyone = np.full(wanted.shape, np.inf), wanted.copy(), np.arange(len(wanted))
     while left.any():
-        ends = pd.unique(np.argwhere(left).ravel())[:_MOST_NEURONS]
+        ends = pd.unique(np.argwhere(left).ravel())[:CORROBORATED_NEURONS]
         # A few neurons alone would show too little of the background.
         order = pd.unique(np.r_[ends, everyone])
         chosen = np.isin(everyone, order[: max(len(ends), PILOT_NEURONS)])
