@@ -28,7 +28,7 @@ _HOMES = {
     "plot_pair": "report.figures.pair",
     "plot_groups": "report.figures.groups",
     "plot_areas": "report.figures.areas",
-    "plot_days": "report.tracked",
+    "plot_days": "report.figures.days",
     "plot_distance": "report.figures.distance",
     "plot_evidence": "report.figures.evidence",
     "plot_synapses": "report.figures.synapses",

@@ -1,5 +1,6 @@
 """elephant's total spiking probability edges (TSPE), with its defaults, on bins of 1 ms."""
 
+import logging
 import time
 
 import numpy as np
@@ -7,6 +8,8 @@ import quantities as pq
 from elephant.conversion import BinnedSpikeTrain
 from elephant.functional_connectivity import total_spiking_probability_edges
 from neo import SpikeTrain
+
+logging.disable(logging.WARNING)  # elephant reports each spike on the edge of a bin
 
 
 def connections(times: np.ndarray, offsets: np.ndarray) -> dict:

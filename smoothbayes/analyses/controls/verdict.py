@@ -52,8 +52,8 @@ def controls(figures: Mapping[str, Any]) -> list[Control]:
     if calls and (tested := figures.get("retested")):
         confirmed, contradicted = figures["confirmed"], figures["contradicted"]
         message = (
-            f"Of {tested:,} calls made in one half of the time, the other half confirms "
-            f"{confirmed:,} and gives {contradicted:,} the other sign."
+            f"The two halves of the time make {tested:,} calls between them. The other half "
+            f"confirms {confirmed:,} and gives {contradicted:,} the other sign."
         )
         advice = "Record for longer, choose fewer neurons, or lower `false_calls`."
         weak = 2 * confirmed <= tested

@@ -96,5 +96,5 @@ def _checks(connectivity: xr.Dataset) -> list[dict]:
 
 
 def _some(ids: np.ndarray) -> str:
-    named = ", ".join(map(str, ids[:_MOST_NAMED])) or "none"
+    named = ", ".join(f"unit {name}" for name in ids[:_MOST_NAMED]) or "none"
     return named + (f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else "")
