@@ -103,6 +103,13 @@ def test_a_hub_or_a_precise_stimulus_makes_no_arrow_and_hides_none(source):
     assert np.abs(result["weight"].values[discounted]).mean() < 0.1 * result["weight"].max()
 
 
+@pytest.mark.parametrize("pair", ["002", "206", "207"])
+def test_the_echo_of_a_recorded_relay_is_no_edge_backwards(data, pair):
+    packed = np.load(data / "experiments/retina-lgn-pairs.npz")
+    trains = [1e-5 * packed[f"{pair}_{cell}"].cumsum(dtype=np.int64) for cell in ("retina", "lgn")]
+    assert edges(sb.analyse(sb.Recording.from_spikes(trains))) == {(0, 1)}
+
+
 def test_many_neurons_are_checked_in_groups_that_leave_no_edge_out(monkeypatch):
     monkeypatch.setattr(corroboration, "CORROBORATED_NEURONS", 4)
     monkeypatch.setattr(corroboration, "PILOT_NEURONS", 4)

@@ -23,6 +23,7 @@ _LEAST_CHANCE = 0.3  # of a brief edge: a less likely one is not called in any c
 _ROUNDS = 2  # by which bumps and peaks have been told apart
 # In log odds. The two models read the same spikes, and by their shapes alone differ by less.
 _ALLOWANCE = 3.0
+_PSEUDO_PAIRS = 20  # with one edge among them, or a few neurons' edges would vouch for themselves
 
 
 def corroborated(edges: EdgePosterior, recording: Recording) -> EdgePosterior:
@@ -33,7 +34,8 @@ def corroborated(edges: EdgePosterior, recording: Recording) -> EdgePosterior:
     odds, pairs = edges.log_odds.astype(float), ~np.eye(len(edges.brief), dtype=bool)
     before, brief = expit(odds), edges.brief.clip(1e-6, 1 - 1e-6)
     factors = _log_factors(recording, pairs & (before * brief > _LEAST_CHANCE))
-    allowed = np.minimum(odds, logit(before[pairs].mean()) + factors + _ALLOWANCE)
+    density = (before[pairs].sum() + 1) / (pairs.sum() + _PSEUDO_PAIRS)
+    allowed = np.minimum(odds, logit(density) + factors + _ALLOWANCE)
     present, absent = (
         np.logaddexp(np.log1p(-brief) + log_expit(own), np.log(brief) + log_expit(least))
         for own, least in ((odds, allowed), (-odds, -allowed))
