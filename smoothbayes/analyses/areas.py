@@ -17,7 +17,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import stdtr
 
-from smoothbayes.analyses.distances import pair_distances
+from smoothbayes.analyses.distances import band_edges, pair_distances
 from smoothbayes.analyses.labels import SIDES, by_contrast, neuron_columns
 from smoothbayes.errors import Refused
 from smoothbayes.recordings.names import listing
@@ -27,9 +27,8 @@ _FALSE_SHARE = 0.05  # the conventional false discovery rate, over a summary's r
 # Drives of several time scales, or with a latency, are not quite alike in the two directions.
 _ASYMMETRY = 0.25
 _MOST_NUMBERS, _QUANTILES = 8, 4  # a column with more numbers than this is cut into quartiles
-_MOST_GROUPS = 200
+_MOST_GROUPS = 200  # the table has a row for every two
 _MOST_UNASKED = 12  # more values than this make a name, not a kind of neuron
-_FEWEST_BANDS, _MOST_BANDS = 3, 12
 _FIGURES = [
     *("pairs", "calls", "mean", "mean_sd", "p_value"),
     *("coupling", "coupling_sd", "shared", "density", "density_sd"),
@@ -131,14 +130,13 @@ def _blocks(members: dict[str, np.ndarray], directed: bool) -> _Keyed:
 
 
 def _bands(neurons: pd.DataFrame, usable: np.ndarray) -> _Keyed:
-    """The nearest bands are the narrowest. There are none if no positions tell neurons apart."""
+    """There are none if no positions tell neurons apart."""
     distances = pair_distances(neurons)
     if distances is None or not (known := distances[usable & np.isfinite(distances)]).any():
         return
-    count = int(np.clip(known.size**0.5 / 10, _FEWEST_BANDS, _MOST_BANDS))
-    band = np.digitize(distances, np.quantile(known, (np.arange(1, count) / count) ** 2))
+    band = np.digitize(distances, edges := band_edges(known))
     band[~usable | np.isnan(distances)] = -1
-    for among in (band == code for code in range(count)):
+    for among in (band == code for code in range(len(edges) + 1)):
         if (own := distances[among]).size:
             yield (own.min(), own.max(), own.mean()), _Block(np.s_[:, :], True, among)
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 _ON_PROBE = (["probe_x", "probe_y"], ["depth"])
 _PLACED, _IN_SPACE = ["x_um", "y_um", "z_um"], ["x", "y", "z"]
+_FEWEST_BANDS, _MOST_BANDS = 3, 12  # the least that show a bend, and the most that stay apart
 
 
 def pair_distances(neurons: pd.DataFrame) -> np.ndarray | None:
@@ -23,3 +24,9 @@ def pair_distances(neurons: pd.DataFrame) -> np.ndarray | None:
         codes = pd.factorize(known[frame])[0]
         distance[codes[:, None] != codes] = np.nan
     return distance
+
+
+def band_edges(distances: np.ndarray) -> np.ndarray:
+    """Where one band of these distances ends and the next starts. The nearest are the narrowest."""
+    count = int(np.clip(distances.size**0.5 / 10, _FEWEST_BANDS, _MOST_BANDS))
+    return np.quantile(distances, (np.arange(1, count) / count) ** 2)

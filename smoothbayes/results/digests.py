@@ -10,7 +10,7 @@ from smoothbayes.recordings.folders import files_of
 from smoothbayes.stores import key_of, sha256
 
 UNREADABLE = "unreadable"
-_READERS = 4
+_READERS = 4  # hashing waits on the disk, so a few files at once keep it busy
 
 
 class Fingerprint(NamedTuple):

@@ -8,7 +8,7 @@ import pandas as pd
 from smoothbayes.recordings.recording import Series
 
 STEP = 0.01  # seconds for which the drive is constant
-_DRIFT_SECONDS = 60.0
+_DRIFT_SECONDS = 60.0  # between its knots: far slower than any coupling or trial
 
 
 def fluctuation(rng: np.random.Generator, steps: int, memory: float) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from smoothbayes.recordings.recording import Recording, Series, Spikes
 from smoothbayes.stores import publishing
 
-_PIXEL_UM = 2.0
+_PIXEL_UM = 2.0  # a cell body is then several pixels wide
 
 
 def write_nwb(recording: Recording, path: str | Path) -> Path:

@@ -10,7 +10,7 @@ from smoothbayes.simulate.drive import STEP, Drive, DriveCourse
 from smoothbayes.simulate.wiring import Wiring
 from smoothbayes.theory.arguments import positive
 
-_TICK = 0.001
+_TICK = 0.001  # shorter than a synapse's delay
 _TICKS_PER_STEP = round(STEP / _TICK)
 _CHUNK_STEPS = 1000  # a draw for each tick and neuron is held for only this long
 _DELAY_TICKS = 2  # a usual synaptic delay

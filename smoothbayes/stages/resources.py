@@ -14,7 +14,7 @@ from smoothbayes.recordings.addresses import is_remote
 from smoothbayes.results.session import Job, Outcome, Session
 
 _BASE_MB = 700  # the interpreter, its imports and the compiler
-_BASE_MINUTES = 3
+_BASE_MINUTES = 3  # imports from a network disk, and the first compilation
 _SECONDS_ON_ONE_THREAD = 3  # twice the threads for four times this much work, and so on
 # The work of each stage, in fits. Only these stages use threads.
 _FITS = {"deconvolve": 0.5, "fit": 1, "gather": 0.5, "evidence": 3, "compare": 3}

@@ -12,7 +12,7 @@ from smoothbayes.settings.samples import Covariates
 # Drift and the locked response are found unasked, so they must leave most of the data alone.
 _MOST_FOUND = 200
 _SAMPLES_A_COLUMN = 10  # so that the covariates take a tenth of the freedom at most
-_MOST_DRIFT = 80
+_MOST_DRIFT = 80  # a knot every 30 s for 40 minutes
 # Those two limits grow with a recording that is longer than this, while the columns stay in 400 MB.
 _USUAL_SECONDS, _MOST_VALUES = 2400, 100_000_000
 

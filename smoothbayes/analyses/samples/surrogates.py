@@ -22,7 +22,7 @@ _BINS_A_GROUP = 32
 _LEAST_GROUP = 4  # in a smaller one, too many neurons would stay aligned
 _OWN_LAGS = 8  # enough for an indicator's rise and decay
 _LEAST_RATE = 0.2  # of a neuron's mean, where a linear fit of its counts would go lower
-_NEURONS_AT_ONCE = 64
+_NEURONS_AT_ONCE = 64  # bounds the memory
 
 
 def surrogate(samples: Samples, rng: np.random.Generator) -> Samples:

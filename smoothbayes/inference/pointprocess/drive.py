@@ -23,7 +23,7 @@ _FORGOTTEN = 7  # after so many time constants a spike counts for nothing
 # Prior precisions of a coefficient in log rate: spreads of 0.5 and of 0.3.
 COVARIATE_RIDGE, _POPULATION_RIDGE = 4.0, 10.0
 _CURVATURE_CELLS = 4000  # the Hessian only steers, so a sample of the cells will do
-_CONJUGATE_STEPS, _HALVINGS = 4, 5
+_CONJUGATE_STEPS, _HALVINGS = 4, 5  # few, as every round of the filters takes another step
 _SETTLED = 0.02  # the mean square of the steps, in error bars, at which they stop
 _CELLS_AT_ONCE = 1024  # their rates stay in the processor's cache
 _LOG_RATES = (-30.0, 20.0)  # of spikes a tick, so that a trial step cannot overflow

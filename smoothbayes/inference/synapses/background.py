@@ -12,8 +12,8 @@ _LEAST_SHARE = 0.002  # no class dies out
 # The kernels' scales double, from a synapse's width to the window's.
 _SMOOTH_MS = (3, 6, 12, 24)
 _CENTRAL_MS = ((1, 2), (2, 4), (4, 8), (8, 15))  # how smooth, and how far from zero lag
-_PEAK_MS = (1, 2)
-_HUMP_MS = (2, 4, 8)
+_PEAK_MS = (1, 2)  # of synchrony at zero lag, as narrow as a synapse
+_HUMP_MS = (2, 4, 8)  # of common input there, which is wider
 _RIPPLES_MS = ((3, 0.2), (1.5, 0.03))  # a large bump has finer ones on it, at these shares
 _BANDS = 9  # rhythms about 60 Hz apart
 _BAND_ENVELOPE_MS = 10  # a burst's length

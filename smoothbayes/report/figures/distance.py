@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from smoothbayes.analyses.distances import pair_distances
+from smoothbayes.analyses.distances import band_edges, pair_distances
 from smoothbayes.analyses.labels import neuron_columns, tested_pairs
 from smoothbayes.errors import UserError
 from smoothbayes.report.figures.style import (
@@ -21,8 +21,6 @@ from smoothbayes.report.figures.style import (
 )
 from smoothbayes.report.stored import Source, stored, units_of
 
-_FEWEST_BANDS, _MOST_BANDS = 3, 12  # the least that show a bend, and the most that stay apart
-
 
 def plot_distance(result: Source) -> Figure:
     """The mean weight and the share of pairs called, in bands of distance.
@@ -37,7 +35,7 @@ def plot_distance(result: Source) -> Figure:
 
 
 def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
-    """A row for each band, and none without positions. The nearest bands are the narrowest."""
+    """A row for each band, and none without positions."""
     distances = pair_distances(neuron_columns(connectivity))
     if distances is None:
         return pd.DataFrame()
@@ -45,8 +43,7 @@ def distance_bands(connectivity: xr.Dataset) -> pd.DataFrame:
     distance = distances[known]
     if not distance.any():
         return pd.DataFrame()
-    count = int(np.clip(distance.size**0.5 / 10, _FEWEST_BANDS, _MOST_BANDS))
-    band = np.digitize(distance, np.quantile(distance, (np.arange(1, count) / count) ** 2))
+    band = np.digitize(distance, band_edges(distance))
     weight, called = (connectivity[name].values[known] for name in ("weight", "significant"))
     columns = {
         "distance": distance,

@@ -124,10 +124,10 @@ def shortened(name: str, most: int = _LONGEST_NAME) -> str:
     return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
-def round_ticks(*axes: Axis, integer: bool = False) -> None:
+def round_ticks(*axes: Axis) -> None:
     """Few, as each costs time, and each in full, as a shared factor is easily missed."""
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=integer))
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axis.set_major_formatter("{x:,g}")
 
 
