@@ -13,7 +13,7 @@ from smoothbayes.stores import key_of, read_json
 # Raise this when the pages change, so that finished sessions get new ones.
 REPORT_VERSION = 3
 # And this when the verdict or the exports do.
-JUDGE_VERSION = 2
+JUDGE_VERSION = 3
 
 # The first output of each stage's rule, which holds the job's outcome.
 OUTPUTS = {

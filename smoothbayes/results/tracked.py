@@ -13,7 +13,7 @@ from smoothbayes.results.receipts import duplicate, entries, mark
 from smoothbayes.results.session import REPORT_VERSION
 from smoothbayes.stores import key_of, publishing, read_json, remove, write_json
 
-VERSION = 1  # raise it when the pooling changes
+VERSION = 2  # raise it when the pooling changes
 _FIGURES = "figures.json"
 _LONGEST_NAME = 80  # file systems allow 255, and a digest may be added
 

@@ -162,6 +162,7 @@ def test_any_clock_will_do(clock):
     result = sb.analyse(wrap([np.floor(train / clock) * clock for train in trains], 600))
     assert np.argwhere(result.probability.values > 0.5).tolist() == [[0, 1]]
     assert result.attrs.get("tick", result.bin_width) == pytest.approx(max(clock, 0.001))
+    assert ("indirect" in result) == (clock <= 0.001)
 
 
 def test_a_few_spikes_give_a_finite_result_and_a_moment_is_skipped():

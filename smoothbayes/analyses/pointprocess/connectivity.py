@@ -99,10 +99,11 @@ def describe(
         "significant": significant,
         "probability": (expit(score) * pairs).astype(f32),
         "false_sign_rate": (1 - agreeing * pairs).clip(0, 1).astype(f32),
-        "indirect": (edges.indirect * pairs).astype(f32),
         "filter": filters * pairs[..., None],
         "converged": fitted.converged,
     }
+    if edges.indirect is not None:
+        judged["indirect"] = (edges.indirect * pairs).astype(f32)
     result = label({name: (x * pairs).astype(f32) for name, x in sizes.items()} | judged, neurons)
     result["history"] = ("target", "lag"), filters.diagonal().T.copy()
     result["excitatory"] = "source", edges.excitatory

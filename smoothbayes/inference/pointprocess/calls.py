@@ -73,10 +73,10 @@ class EdgePosterior(NamedTuple):
     raw: np.ndarray  # the area of an edge of the typical shape, without shrinkage
     raw_sd: np.ndarray
     brief: np.ndarray  # the chance that an edge, if there is one, is a peak as brief as a synapse's
-    indirect: np.ndarray  # the chance that the filter has a peak which is no edge
     excitatory: np.ndarray  # (sources,)
     modes: int  # of the population, whose part in the filters was taken out
     model: PairModel
+    indirect: np.ndarray | None = None  # the chance of a peak that is no edge, if that was checked
 
 
 class _Weighed(NamedTuple):
@@ -137,7 +137,6 @@ def weigh_filters(
         found.raw,
         np.sqrt(found.raw_variance),
         (softmax(logs[1:], 0) * found.brief).sum(0),
-        np.zeros_like(area),
         lean @ membership,
         loadings.shape[1],
         model,
