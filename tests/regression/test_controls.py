@@ -71,6 +71,14 @@ def test_the_ridge_baseline_fits_each_neuron_from_the_others_alone(frames):
     assert cosines.min() > 0.999
 
 
+@pytest.mark.parametrize(("neurons", "verdict"), [(4, "caution"), (12, "well supported")])
+def test_links_among_a_few_neurons_are_never_well_supported(neurons, verdict):
+    traces = np.random.default_rng(0).standard_normal((3000, neurons))
+    traces[:, 1] += 0.3 * traces[:, 0]
+    result = sb.analyse(sb.Recording.from_traces(traces, rate=10), "simultaneous", evidence=True)
+    assert result.significant[0, 1] and result.verdict == verdict
+
+
 def test_evidence_supports_real_edges_and_not_imagined_ones():
     real = sb.evaluate(spiking_network(30, 400).recording, lags=1)
     assert real.gain.mean() > real.gain_ridge.mean() > 0

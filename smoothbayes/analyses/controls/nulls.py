@@ -10,7 +10,7 @@ from smoothbayes.inference.synapses.correlograms import Trains
 from smoothbayes.recordings.intervals import contains
 from smoothbayes.recordings.recording import Recording, Series, Spikes
 
-_LEAST_NEURONS = 10  # among fewer, the population's activity is mostly a few pairs' coupling
+LEAST_NEURONS = 10  # among fewer, the population's activity is mostly a few pairs' coupling
 _BLUR_SECONDS = 0.002  # or the peaks of strong synapses would be dealt out to all pairs
 _MOST_SAMPLES = 20_000  # enough for each neuron's spread
 
@@ -22,7 +22,7 @@ def with_population_timing(
 
     The population's rate is then the real one to a few milliseconds, bursts and artefacts included.
     """
-    if len(shuffled) < _LEAST_NEURONS:
+    if len(shuffled) < LEAST_NEURONS:
         return shuffled
     real, moved = np.concatenate(trains.observed_times()), np.concatenate(shuffled)
     shifts, tick = rng.normal(0, _BLUR_SECONDS, len(real)), trains.resolution
@@ -35,7 +35,7 @@ def with_population_timing(
 def with_population_covariate(samples: Samples) -> Samples:
     """Add the neurons' mean as a covariate, so that a shuffle leaves its share of each in place."""
     activity, wiring = samples.activity, samples.trace_fit and samples.trace_fit.dense
-    if activity.shape[1] < _LEAST_NEURONS or wiring:
+    if activity.shape[1] < LEAST_NEURONS or wiring:
         return samples
     spread = activity[:: len(activity) // _MOST_SAMPLES + 1].std(0)
     mean = activity @ np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)

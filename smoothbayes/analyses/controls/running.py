@@ -9,6 +9,7 @@ import xarray as xr
 from smoothbayes.analyses.artefacts import same_cell
 from smoothbayes.analyses.controls import planting
 from smoothbayes.analyses.controls.halves import agreement, replication
+from smoothbayes.analyses.controls.nulls import LEAST_NEURONS
 from smoothbayes.analyses.controls.planting import PlantedEdges
 from smoothbayes.analyses.labels import tested_pairs
 from smoothbayes.recordings.recording import Recording
@@ -67,6 +68,8 @@ def run_controls(connectivity: xr.Dataset, refits: Refits, rng: np.random.Genera
         **replication(refits.halves, pairs, int(called.sum())),
         **planting.summarise(planted, refits.widths[len(refits.widths) // 2]),
     }
+    if not connectivity.attrs["directed"] and len(pairs) < LEAST_NEURONS:
+        figures["too_few_neurons"] = len(pairs)
     arrows = called & ~connectivity["significant"].values.T
     if refits.backwards and arrows.any():
         same = arrows & refits.backwards()["significant"].values

@@ -62,7 +62,11 @@ def controls(figures: Mapping[str, Any]) -> list[Control]:
         count = figures["surrogate_calls"]
         message = f"With only the shared drive left, the calls fall from {calls:,} to {count:,}."
         advice = "Name the stimulus or behaviour that drives the neurons, or leave its time out."
-        found.append(Control("Shared drive", count, 1 / calls, message, advice))
+        # A link has no direction to set it apart, and the null cannot keep so few neurons' drive.
+        if few := figures.get("too_few_neurons", 0):
+            message = f"Among {few} neurons, a link cannot be told from drive or light they share."
+            advice = "Read these links as correlations, or analyse more neurons together."
+        found.append(Control("Shared drive", count, 1 / calls, message, advice, bool(few)))
     if arrows := figures.get("arrows"):
         count = figures["arrows_backwards"]
         message = f"With time run backwards, {count:,} of {arrows:,} arrows keep their direction."
