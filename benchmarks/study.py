@@ -13,7 +13,7 @@ from benchmarks.measure import print_table, run_parts
 from smoothbayes.simulate import Drive, Wiring, spiking_network
 from smoothbayes.simulate.synaptic import Circuit, simulate_circuit
 
-POOL, ANIMALS, STUDIES, FIRST_SEED = 24, 6, 100, 1000
+POOL, ANIMALS, STUDIES, FIRST_SEED = 24, 6, 100, 2000
 USUAL = Circuit(neurons=24, seconds=600, rate=5, density=0.1, strength=1.2)
 GROUPS = {
     "nothing": USUAL,

@@ -72,6 +72,17 @@ def test_a_more_powerful_recording_has_more_calls_but_the_same_measures():
     assert (tests["mean_second"] / tests["mean_first"]).tolist() == pytest.approx([1] * 3, abs=0.15)
 
 
+def test_the_typical_filter_that_a_session_learned_changes_no_measure():
+    def on_spike_times(session, broader):
+        result = session["result"].assign_coords(lag_width=0.001)
+        result["raw"], result["probability"] = broader * result["raw"], 1.0 * result["significant"]
+        return session | {"result": result}
+
+    sessions = group("wt", range(4)) + group("ko", range(4, 8))
+    broad = [on_spike_times(one, 1.3 if one["genotype"] == "ko" else 1) for one in sessions]
+    assert by_measure(broad)["effect"].to_numpy() == pytest.approx(by_measure(sessions)["effect"])
+
+
 def test_the_weakest_session_is_kept_unless_it_is_far_weaker_than_the_rest():
     sessions = group("a", range(4)) + group("b", range(4, 7))
     for error, animals in ((0.2, 4), (2, 3)):

@@ -122,7 +122,7 @@ class _Study:
         why = "naming no subject (add a `subject` column to the sample sheet)"
         table = self.leave_out(table, table["subject"] == "", why)
         found = [self._survey(opened(self._results[place])) for place in table.index]
-        names = ["kind", "why", "units", "reach", "gauge"]
+        names = ["kind", "why", "units", "reach"]
         table = table.assign(**pd.DataFrame(found, table.index, names))
         table["analysis"] = table["analysis"].mask(table["analysis"] == "", table["kind"])
         for why in filter(None, table["why"].unique()):
@@ -140,7 +140,7 @@ class _Study:
             return row | {"why": f"having {error}"}
         if not len(edges.thresholds):
             return row | {"why": "having no tested pair that matches `source` and `target`"}
-        return row | {"units": edges.units, "reach": edges.thresholds.max(), "gauge": edges.gauge}
+        return row | {"units": edges.units, "reach": edges.thresholds.max()}
 
     def compare(self, family: pd.DataFrame, order: Any) -> None:
         """The sessions of one analysis, species and unit, by their `level` of one column."""
@@ -153,9 +153,8 @@ class _Study:
                 f"species and unit, and these have {listing(levels)}."
             )
             return
-        size, gauge = common_size(*family[["reach", "gauge"]].to_numpy(float).T)
-        size = self._settings.size or size
-        by_animal = self._measured(family, size, gauge).groupby(["level", "subject"])
+        size = self._settings.size or common_size(family["reach"].to_numpy(float))
+        by_animal = self._measured(family, size).groupby(["level", "subject"])
         values = by_animal[list(MEASURES)].mean()
         values = values.assign(sessions=by_animal.size(), pairs=by_animal["pairs"].sum())
         rows = values.reset_index().assign(**about).to_dict("records")
@@ -167,11 +166,11 @@ class _Study:
             tests = tests.assign(**about, size=size, p_holm=holm(tests["p_value"].to_numpy()))
             self._tests += tests.to_dict("records")
 
-    def _measured(self, family: pd.DataFrame, size: float, gauge: float) -> pd.DataFrame:
+    def _measured(self, family: pd.DataFrame, size: float) -> pd.DataFrame:
         found = []
         for place in family.index:
             edges = Edges.of(opened(self._results[place]), self._settings)
-            measures = edges.measures(size, gauge)
+            measures = edges.measures(size)
             found.append(measures | {"share": measures["pairs"] / len(edges.thresholds)})
         family = family.assign(**pd.DataFrame(found, family.index, [*MEASURES, "pairs", "share"]))
         why = "too little power to detect edges of the common `size`"

@@ -36,7 +36,6 @@ class Edges:
     sizes: np.ndarray  # of the called pairs
     errors: np.ndarray
     units: str
-    gauge: float  # sizes are comparable between sessions once they are divided by it
 
     @classmethod
     def of(cls, result: xr.Dataset, settings: StatisticsSettings) -> Self:
@@ -55,20 +54,16 @@ class Edges:
         if chosen.any():
             chosen &= thresholds <= np.median(thresholds[chosen])
         called = result["significant"].values & chosen
-        sizes, errors = ((result[name].values * scale)[called] for name in ("raw", "raw_sd"))
-        return cls(thresholds[chosen], called[chosen], sizes, errors, units, _gauge(result, tested))
+        sizes, errors = ((x * scale)[called] for x in (_sizes(result), result["raw_sd"].values))
+        return cls(thresholds[chosen], called[chosen], sizes, errors, units)
 
-    def measures(self, size: float, gauge: float) -> dict[str, float]:
-        """The density in %, and the strengths as means over all `pairs`, connected or not.
-
-        `size` and the strengths are in the study's `gauge`.
-        """
-        own = self.gauge / gauge
-        spare = size * own / self.thresholds.astype(float)
+    def measures(self, size: float) -> dict[str, float]:
+        """The density in %, and the strengths as means over all `pairs`, connected or not."""
+        spare = size / self.thresholds.astype(float)
         if not (pairs := int((spare >= 1).sum())):
             return {"pairs": 0}
         spare = spare[self.called]
-        sizes, errors = (x[spare >= 1] / own for x in (self.sizes, self.errors))
+        sizes, errors = (x[spare >= 1] for x in (self.sizes, self.errors))
         blur = errors * np.sqrt(spare[spare >= 1] ** 2 - 1 + 1e-12)
         above = (np.abs(sizes) - size) / blur
         chance = ndtr(above)
@@ -78,10 +73,9 @@ class Edges:
         return {"pairs": pairs} | {name: x / pairs for name, x in zip(MEASURES, sums, strict=True)}
 
 
-def common_size(reaches: np.ndarray, gauges: np.ndarray) -> tuple[float, float]:
-    """The study's size and gauge, from each session's highest threshold and gauge."""
-    gauge, reaches = float(np.median(gauges)), reaches / gauges
-    return float(reaches[reaches <= _FAR_WEAKER * np.median(reaches)].max()) * gauge, gauge
+def common_size(reaches: np.ndarray) -> float:
+    """The study's size, from each session's highest threshold."""
+    return float(reaches[reaches <= _FAR_WEAKER * np.median(reaches)].max())
 
 
 def _asked_for(result: xr.Dataset, settings: StatisticsSettings) -> np.ndarray:
@@ -103,13 +97,10 @@ def _of_the_two_neurons(values: np.ndarray) -> np.ndarray:
     return np.outer(sources, table.div(sources, axis=0).median())
 
 
-def _gauge(result: xr.Dataset, tested: np.ndarray) -> float:
-    """On spike times, `raw` is read with the session's typical filter, which is broader where few
-    edges were found, and then makes the same edge look larger. The error for a given count of
-    spikes grows by the same factor, and so measures it.
+def _sizes(result: xr.Dataset) -> np.ndarray:
+    """Without shrinkage. On spike times, `raw` is read with the session's typical filter, which is
+    broader where few edges were found. `weight` is read with each edge's own.
     """
-    if "lag_width" not in result.coords or "rate" not in result or not tested.any():
-        return 1.0
-    rates, attrs = result["rate"].values, result.attrs
-    exposure = np.outer(rates, rates) * attrs["samples"] * attrs["bin_width"]
-    return float(np.median((result["raw_sd"].values * exposure**0.5)[tested]) / attrs["null_width"])
+    if "lag_width" not in result.coords:
+        return result["raw"].values
+    return result["weight"].values / result["probability"].values.clip(1e-6)
