@@ -149,7 +149,7 @@ def test_a_synapse_against_its_sources_class_is_pointed_out(rng):
         trains = relay(rng, trains, source, target, 0.05, jitter=5e-4)
     assert np.argwhere(analyse(trains)["against_class"].values).tolist() == [[0, 9]]
     checks = json.loads(sb.evaluate(record(trains), "synaptic").attrs["checks"])
-    assert any("their class: 0." in check["message"] for check in checks if not check["ok"])
+    assert any("their class: unit 0." in check["message"] for check in checks if not check["ok"])
 
 
 def test_a_coarse_clock_flags_copies_and_no_coupling(rng):
