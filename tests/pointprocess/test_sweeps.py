@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from smoothbayes.inference.pointprocess.cavities import cavity
@@ -10,6 +10,7 @@ from smoothbayes.inference.pointprocess.prior import invert
 
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.sampled_from([0.001, 0.004, 0.03]), st.integers(1, 600))
+@example(seed=0, tick=0.001, spikes=2000)  # enough for every tick to get a row
 def test_sweeps_equal_the_sums_over_every_tick(seed, tick, spikes):
     rng, length, neurons, targets = np.random.default_rng(seed), 4000, 5, np.array([1, 2, 4])
     ticks, owners = np.sort(rng.integers(length, size=spikes)), rng.integers(neurons, size=spikes)

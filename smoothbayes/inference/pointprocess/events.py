@@ -13,6 +13,7 @@ from numba import njit
 # Windows widen with the lag, as synapses are sharp and slow influence is smooth.
 _EDGE_SECONDS = np.array([1, 2, 3, 4, 6, 8, 11, 14, 18, 24, 36, 64, 128, 256]) / 1000
 _PIECE_TICKS = 1500  # a block's log rates over so many ticks stay in the processor's cache
+_CROWDED = 2  # changes a tick: nearly every tick then has one, and finding out which costs more
 # Filters together change a rate by at most this much, in log units, so that nothing overflows.
 MOST_DRIVE = 10.0
 f32 = np.float32
@@ -174,13 +175,15 @@ def _sweep(
         origin = starts[cell]
         length = stops[after - 1] - origin
 
-        row_of[: length + 1] = 0
+        crowded = (last - first) * len(edges) > _CROWDED * length
+        row_of[: length + 1] = crowded
         row_of[length] = 1
         for each in range(cell, after):
             row_of[starts[each] - origin] = 1
-        for spike in range(first, last):
-            for edge in edges:
-                row_of[min(max(ticks[spike] + edge - origin, 0), length)] = 1
+        if not crowded:
+            for spike in range(first, last):
+                for edge in edges:
+                    row_of[min(max(ticks[spike] + edge - origin, 0), length)] = 1
         used = -1
         for tick in range(length + 1):
             used += row_of[tick]
