@@ -24,7 +24,7 @@ class Size(NamedTuple):
     seconds: float
 
 
-SIZES = {"Small": Size(14, 25, 240), "Large": Size(160, 600, 1200)}
+SIZES = {"Small": Size(14, 25, 240), "Large": Size(120, 400, 900)}
 SEED, RATE, FRAME_RATE = 400, 3, 15
 DRIVE = Drive(stimulus=0.2, shared=0.15, drift=0.2, running=0.2)
 EPOCHS = [{"table": "trials", "where": {"condition": n}} for n in range(2)]

@@ -18,7 +18,8 @@ def test_sweeps_equal_the_sums_over_every_tick(seed, tick, spikes):
     kept = rng.random(len(cuts) - 1) < 0.9
     events = Events(ticks, owners.astype(np.int32), neurons, tick, cuts[:-1][kept], cuts[1:][kept])
     sweeps = Sweeps(events, targets)
-    filters, level = rng.normal(0, 0.2, sweeps.shape), rng.normal(size=3)
+    spread = min(0.2, 0.2 * (600 / spikes) ** 2)  # or crowded spikes would reach MOST_DRIVE
+    filters, level = rng.normal(0, spread, sweeps.shape), rng.normal(size=3)
     rates = rng.random((kept.sum(), 3))
 
     counts = np.zeros((length, neurons))
