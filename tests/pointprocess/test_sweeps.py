@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from smoothbayes.inference.pointprocess.cavities import cavity
-from smoothbayes.inference.pointprocess.events import Events, Sweeps
+from smoothbayes.inference.pointprocess.events import MOST_DRIVE, Events, Sweeps
 from smoothbayes.inference.pointprocess.prior import invert
 
 
@@ -18,8 +18,7 @@ def test_sweeps_equal_the_sums_over_every_tick(seed, tick, spikes):
     kept = rng.random(len(cuts) - 1) < 0.9
     events = Events(ticks, owners.astype(np.int32), neurons, tick, cuts[:-1][kept], cuts[1:][kept])
     sweeps = Sweeps(events, targets)
-    spread = min(0.2, 0.2 * (600 / spikes) ** 2)  # or crowded spikes would reach MOST_DRIVE
-    filters, level = rng.normal(0, spread, sweeps.shape), rng.normal(size=3)
+    filters, level = rng.normal(0, 0.2, sweeps.shape), rng.normal(size=3)
     rates = rng.random((kept.sum(), 3))
 
     counts = np.zeros((length, neurons))
@@ -27,7 +26,7 @@ def test_sweeps_equal_the_sums_over_every_tick(seed, tick, spikes):
     totals = np.vstack([np.zeros(neurons), counts.cumsum(0)])
     past = totals[(np.arange(length)[:, None] + 1 - events.edges).clip(0)]
     design = past[:, :-1] - past[:, 1:]
-    logs = level + np.einsum("tks,skn->tn", design, filters)
+    logs = (level + np.einsum("tks,skn->tn", design, filters)).clip(-MOST_DRIVE, MOST_DRIVE)
     ticks = np.arange(length)
     cells = (ticks >= events.starts[:, None]) & (ticks < events.stops[:, None])
     scored = counts[:, targets] * cells.any(0)[:, None]
