@@ -102,12 +102,12 @@ def test_an_unknown_profile_is_named(finished, tmp_path):
     assert "my-sight" in done.stdout and "Traceback" not in done.stdout
 
 
-def test_a_plan_for_the_error_warns_on_spike_times_alone(finished, tmp_path):
-    for session, warned in (("spikes", True), ("calcium", False)):
+def test_the_error_is_planned_from_spike_times_and_from_traces(finished, tmp_path):
+    for session in ("spikes", "calcium"):
         analysis = finished.out / "sessions" / session / "lagged"
         done = smoothbayes("plan", analysis, "--error", 0.5, "--plot", tmp_path / "plan.png")
         assert done.returncode == 0, done.stdout
-        assert ("On spike times" in done.stdout) == warned
+        assert "as a share of their variance" in done.stdout
 
 
 @pytest.mark.parametrize("command", COMMANDS)
